@@ -1,0 +1,1 @@
+//! Declared properties against a live model.

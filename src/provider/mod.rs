@@ -1,0 +1,138 @@
+//! What changes resources: Cloud Control, stand-ins for the types it lacks, and custom resources.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use json_patch::Patch;
+
+use crate::aws::Urgency;
+use crate::names::{Address, Identifier, StackId, Ticket, Token, TypeName};
+use crate::value::{Attribute, Revealed};
+
+/// A mutation is sent with [`Provider::start`] and awaited with [`Provider::finish`], so that the
+/// journal can note its ticket in between. Both ride out throttling and lost replies, and neither
+/// ever sends the mutation under another token: that is the caller's decision.
+#[async_trait]
+pub trait Provider: Send + Sync {
+    /// Sending a token again has no second effect, and gives the first request's progress even if
+    /// the mutation now differs.
+    async fn start(&self, request: &Request<'_>, mutation: &Mutation<'_>) -> Result<Progress, Failure>;
+
+    async fn finish(&self, request: &Request<'_>, ticket: &Ticket) -> Result<Outcome, Failure>;
+
+    async fn read(&self, type_name: &TypeName, identifier: &Identifier, urgency: Urgency) -> Result<Live, Failure>;
+
+    /// Learns whether the request's token was ever sent, without carrying the mutation out.
+    async fn inquire(&self, request: &Request<'_>) -> Result<Inquiry, Failure>;
+
+    /// Called once the outcome is safely in the journal.
+    async fn acknowledge(&self, _token: &Token) {}
+}
+
+/// One attempt at one mutation.
+pub struct Request<'a> {
+    pub token: &'a Token,
+    pub verb: Verb,
+    pub type_name: &'a TypeName,
+    pub stack_id: &'a StackId,
+    pub address: &'a Address,
+    /// The attributes that something will read.
+    pub wanted: &'a [Attribute],
+    /// How long the operation may take.
+    pub timeout: Duration,
+    pub urgency: Urgency,
+    /// An earlier run may have sent this token already.
+    pub resumed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Verb {
+    Create,
+    Update,
+    Delete,
+}
+
+pub enum Mutation<'a> {
+    Create {
+        properties: &'a Revealed,
+    },
+    /// For a resource that [`Provider::read`] gave a model of.
+    Patch {
+        identifier: &'a Identifier,
+        patch: &'a Patch,
+        /// The live model with the patch applied, for a service that takes the whole.
+        after: &'a Revealed,
+    },
+    /// For a resource that is [`Live::Unreadable`].
+    Update {
+        identifier: &'a Identifier,
+        before: &'a Revealed,
+        after: &'a Revealed,
+    },
+    Delete {
+        identifier: &'a Identifier,
+        /// As last applied, less any secret that can no longer be had.
+        properties: &'a Revealed,
+    },
+}
+
+pub enum Progress {
+    Running(Ticket),
+    Done(Outcome),
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// Always there after a create. A new one after an update means a replacement.
+    pub identifier: Option<Identifier>,
+    /// The attributes of a resource that cannot be read back.
+    pub data: Option<Data>,
+}
+
+#[derive(Debug)]
+pub struct Data {
+    pub attributes: Revealed,
+    pub no_echo: bool,
+}
+
+#[derive(Debug)]
+pub enum Live {
+    Model(Revealed),
+    Gone,
+    /// The type has no way to read a resource.
+    Unreadable,
+}
+
+pub enum Inquiry {
+    Sent(Ticket),
+    NeverSent,
+    /// The provider cannot tell. The way to find out is to send the mutation again.
+    CannotTell,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub cause: Cause,
+    /// From the service, so it may quote a secret.
+    pub message: String,
+    /// The resource that a failed create names. It may be somebody else's, or not exist.
+    pub identifier: Option<Identifier>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    NotFound,
+    AlreadyExists,
+    NotUpdatable,
+    /// The resource was made or changed, but never became ready.
+    NotStabilized,
+    /// Another operation holds the resource, which may be somebody else's. Worth another try.
+    Conflict,
+    /// Ended for good, for a reason that passes. Worth another try under a new token.
+    Passing,
+    /// Ended for good.
+    Rejected,
+    /// Nobody knows whether the operation ran or how it ended, so its journal entry must stay.
+    InDoubt,
+}

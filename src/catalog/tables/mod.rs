@@ -1,0 +1,16 @@
+//! The facts about resource types that their schemas leave out or get wrong, one table a file.
+//!
+//! Types are written without `AWS::`, and paths as JSON pointers without the first slash.
+
+pub(super) mod delete_order;
+pub(super) mod durations;
+pub(super) mod names;
+pub(super) mod physical_ids;
+pub(super) mod references;
+pub(super) mod replacement;
+pub(super) mod resending;
+pub(super) mod routes;
+pub(super) mod snapshots;
+pub(super) mod stateful;
+pub(super) mod unique_keys;
+pub(super) mod volatile;

@@ -1,0 +1,62 @@
+//! Ways to deploy common types that Cloud Control cannot provision.
+
+use crate::catalog::twin::{Item, Target, Twin};
+
+/// Types with a stand-in under `provider/services`.
+pub const BY_SERVICE: &[&str] = &[
+    "AppSync::GraphQLSchema",
+    "EC2::NetworkAclEntry",
+    "ElasticLoadBalancingV2::ListenerCertificate",
+    "IAM::UserToGroupAddition",
+];
+
+/// Each is a list of attachments, and has a twin that is one attachment.
+pub const TWINS: &[(&str, Twin)] = &[
+    (
+        "IAM::Policy",
+        Twin {
+            lists: &["Roles", "Users", "Groups"],
+            targets: &[
+                one("AWS::IAM::RolePolicy", "RoleName", ""),
+                one("AWS::IAM::UserPolicy", "UserName", "user:"),
+                one("AWS::IAM::GroupPolicy", "GroupName", "group:"),
+            ],
+            shared: &["PolicyName", "PolicyDocument"],
+            reference: Some("PolicyName"),
+        },
+    ),
+    (
+        "Route53::RecordSetGroup",
+        Twin {
+            lists: &["RecordSets"],
+            targets: &[Target {
+                type_name: "AWS::Route53::RecordSet",
+                item: Item::Properties { key: &["Name", "Type", "SetIdentifier"] },
+            }],
+            shared: &["HostedZoneId", "HostedZoneName", "Comment"],
+            reference: None,
+        },
+    ),
+    (
+        "SNS::TopicPolicy",
+        Twin {
+            lists: &["Topics"],
+            targets: &[one("AWS::SNS::TopicInlinePolicy", "TopicArn", "")],
+            shared: &["PolicyDocument"],
+            reference: None,
+        },
+    ),
+    (
+        "SQS::QueuePolicy",
+        Twin {
+            lists: &["Queues"],
+            targets: &[one("AWS::SQS::QueueInlinePolicy", "Queue", "")],
+            shared: &["PolicyDocument"],
+            reference: None,
+        },
+    ),
+];
+
+const fn one(type_name: &'static str, name: &'static str, key_prefix: &'static str) -> Target {
+    Target { type_name, item: Item::Property { name, key_prefix } }
+}

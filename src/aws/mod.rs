@@ -1,6 +1,31 @@
 //! Talking to AWS: credentials, clients, signed calls, pacing and look-ups.
 
+mod bucket;
+mod cloud_control;
+mod error;
+#[cfg(test)]
+pub mod fake;
+pub mod lookup;
+mod pacing;
+mod retry;
+mod service;
+mod session;
+mod signed;
+mod transport;
+pub mod xml;
+
+pub use bucket::Bucket;
+pub use error::{CallError, Fault};
+pub use pacing::{Watch, has_ended};
+pub use service::Service;
+pub use session::{Caller, Options, Session};
+
 /// When calls are scarce, the greatest goes first. It is the estimated time of the longest chain
 /// of operations that waits for the call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Urgency(pub std::time::Duration);
+
+impl Urgency {
+    /// For a call that everything else waits for.
+    pub const GREATEST: Self = Self(std::time::Duration::MAX);
+}

@@ -1,9 +1,23 @@
 //! Where state is kept: named objects with conditional writes, in S3 or in a folder.
 
+mod default_bucket;
+mod folder;
+#[cfg(test)]
+mod memory;
+mod s3;
+#[cfg(test)]
+mod tests;
+
 use async_trait::async_trait;
 use bytes::Bytes;
+use sha2::{Digest, Sha256};
 
 use crate::error::Result;
+
+pub use folder::FolderStore;
+#[cfg(test)]
+pub use memory::MemoryStore;
+pub use s3::S3Store;
 
 /// Keys are relative paths with `/` between their parts. Passing failures are retried inside.
 #[async_trait]
@@ -32,10 +46,26 @@ pub struct Object {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Version(pub String);
 
+impl Version {
+    /// Like an ETag, it is the same for the same bytes.
+    fn of(body: &[u8]) -> Self {
+        Self(hex::encode(Sha256::digest(body)))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Condition<'a> {
     Absent,
     At(&'a Version),
+}
+
+impl Condition<'_> {
+    fn holds_for(self, current: Option<&Object>) -> bool {
+        match self {
+            Self::Absent => current.is_none(),
+            Self::At(version) => current.is_some_and(|object| object.version == *version),
+        }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]

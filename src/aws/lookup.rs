@@ -1,0 +1,216 @@
+//! What a template needs to know about the account.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytes::Bytes;
+use percent_encoding::percent_decode_str;
+use secrecy::SecretString;
+use serde_json::json;
+use url::Url;
+
+use super::retry::{bounded, retry};
+use super::{Bucket, Service, Session, Urgency, xml};
+use crate::error::{Error, Result};
+use crate::names::{ExportName, Identifier, Region, StackName, TypeName};
+use crate::value::{DynamicReference, Json};
+
+/// As `Fn::GetAZs` has it: the zones with a default subnet, or all of them if none has one.
+pub async fn availability_zones(session: &Session) -> Result<Vec<String>> {
+    let describe = async |action, (filter, value), list| {
+        let fields = [("Filter.1.Name", filter), ("Filter.1.Value.1", value)];
+        let reply = session.call_query(Service::Ec2, action, &fields).await;
+        let doing = format!("cannot list the availability zones of {}", session.region());
+        reply.and_then(|reply| xml::records(&reply, list)).map_err(|error| error.during(doing))
+    };
+    let (zones, subnets) = tokio::try_join!(
+        describe("DescribeAvailabilityZones", ("zone-type", "availability-zone"), "availabilityZoneInfo"),
+        describe("DescribeSubnets", ("default-for-az", "true"), "subnetSet"),
+    )?;
+    let zones: BTreeSet<_> = zones.iter().filter_map(|zone| zone.get("zoneName")).collect();
+    let with_subnet: BTreeSet<_> = subnets.iter().filter_map(|subnet| subnet.get("availabilityZone")).collect();
+    let usual = &zones & &with_subnet;
+    Ok(if usual.is_empty() { zones } else { usual }.into_iter().cloned().collect())
+}
+
+/// `None` if there is no such parameter. A SecureString is an error.
+pub async fn ssm_parameter(session: &Session, name: &str) -> Result<Option<String>> {
+    match get_parameter(session, json!({"Name": name}), name).await? {
+        Some(parameter) if parameter.secure => Err(Error::bad_input(format!("SSM parameter {name} is a SecureString"))
+            .help(format!("read it in a resource's property, with {{{{resolve:ssm-secure:{name}}}}}"))),
+        parameter => Ok(parameter.map(|parameter| parameter.value)),
+    }
+}
+
+struct Parameter {
+    value: String,
+    secure: bool,
+}
+
+async fn get_parameter(session: &Session, request: Json, name: &str) -> Result<Option<Parameter>> {
+    let reply = match home_of(session, name).call_json(Service::Ssm, "GetParameter", &request).await {
+        Err(error) if error.is("ParameterNotFound") || error.is("ParameterVersionNotFound") => return Ok(None),
+        reply => reply.map_err(|error| error.during(format!("cannot read SSM parameter {name}")))?,
+    };
+    let field = |pointer| reply.pointer(pointer).and_then(Json::as_str);
+    let value = field("/Parameter/Value").ok_or_else(|| Error::failed(format!("SSM gave no value for {name}")))?;
+    Ok(Some(Parameter { value: value.to_owned(), secure: field("/Parameter/Type") == Some("SecureString") }))
+}
+
+pub async fn dynamic_reference(session: &Session, reference: &DynamicReference) -> Result<SecretString> {
+    match reference {
+        DynamicReference::Ssm { name, secure } => {
+            let value = if *secure {
+                let request = json!({"Name": name, "WithDecryption": true});
+                get_parameter(session, request, name).await?.map(|parameter| parameter.value)
+            } else {
+                ssm_parameter(session, name).await?
+            };
+            value.map(SecretString::from).ok_or_else(|| {
+                Error::failed(format!("SSM parameter {name} does not exist in {}", session.region()))
+                    .help("create it, or correct the name in {{resolve:…}}")
+            })
+        }
+        DynamicReference::SecretsManager { id, key, stage, version } => {
+            let session = home_of(session, id);
+            let request = session.secrets_manager_once().get_secret_value().secret_id(id);
+            let request = request.set_version_stage(stage.clone()).set_version_id(version.clone());
+            let secret = retry(|| bounded(request.clone().send())).await;
+            let secret = secret.map_err(|error| error.during(format!("cannot read secret {id}")))?;
+            let text = secret.secret_string.ok_or_else(|| {
+                Error::failed(format!("secret {id} is binary")).help("only a SecretString can be referred to")
+            })?;
+            match key {
+                Some(key) => field_of_secret(id, &text, key),
+                None => Ok(text.into()),
+            }
+        }
+    }
+}
+
+fn field_of_secret(id: &str, text: &str, key: &str) -> Result<SecretString> {
+    let Ok(Json::Object(mut fields)) = serde_json::from_str(text) else {
+        let error = Error::failed(format!("secret {id} is not a JSON object, so it has no key {key}"));
+        return Err(error.help("leave the key out to get the whole secret"));
+    };
+    match fields.remove(key) {
+        Some(Json::String(value)) => Ok(value.into()),
+        None | Some(Json::Null) => Err(Error::failed(format!("secret {id} has no key {key}"))
+            .help("add the key to the secret, or correct it in {{resolve:…}}")),
+        Some(value) => Ok(value.to_string().into()),
+    }
+}
+
+/// What is named by an ARN can only be read in the ARN's region.
+fn home_of(session: &Session, name: &str) -> Session {
+    let region = name.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2)).filter(|region| !region.is_empty());
+    region.map_or_else(|| session.clone(), |region| session.in_region(&Region::new(region)))
+}
+
+pub async fn cloudformation_exports(session: &Session) -> Result<BTreeMap<ExportName, String>> {
+    let (mut exports, mut next) = (BTreeMap::new(), None);
+    loop {
+        let request = session.cloudformation_once().list_exports().set_next_token(next);
+        let page = retry(|| bounded(request.clone().send())).await;
+        let page = page.map_err(|error| error.during("cannot list CloudFormation's exports"))?;
+        let listed = page.exports.into_iter().flatten();
+        exports.extend(listed.filter_map(|export| Some((ExportName::new(export.name?), export.value?))));
+        next = page.next_token.filter(|token| !token.is_empty());
+        if next.is_none() {
+            return Ok(exports);
+        }
+    }
+}
+
+/// `None` if CloudFormation has no such stack.
+pub async fn cloudformation_outputs(session: &Session, name: &StackName) -> Result<Option<BTreeMap<String, String>>> {
+    let request = session.cloudformation_once().describe_stacks().stack_name(name.as_str());
+    let reply = match retry(|| bounded(request.clone().send())).await {
+        Err(error) if error.is("ValidationError") && error.message.contains("does not exist") => return Ok(None),
+        reply => reply.map_err(|error| error.during(format!("cannot read CloudFormation stack {name}")))?,
+    };
+    Ok(reply.stacks.into_iter().flatten().next().map(|stack| {
+        stack.outputs.into_iter().flatten().filter_map(|output| output.output_key.zip(output.output_value)).collect()
+    }))
+}
+
+/// The type's schema as JSON text, or `None` if the region lacks the type.
+pub(super) async fn type_schema(session: &Session, type_name: &TypeName) -> Result<Option<String>> {
+    let request = session.cloudformation_once().describe_type().type_name(type_name.as_str());
+    let request = request.r#type(aws_sdk_cloudformation::types::RegistryType::Resource);
+    match retry(|| bounded(request.clone().send())).await {
+        Ok(reply) => reply.schema.map(Some).ok_or_else(|| Error::failed(format!("AWS gave no schema for {type_name}"))),
+        Err(error) if error.is("TypeNotFoundException") => Ok(None),
+        Err(error) => Err(error.during(format!("cannot describe {type_name}"))),
+    }
+}
+
+pub async fn template_at(session: &Session, url: &str) -> Result<Bytes> {
+    let place = ObjectAddress::parse(url, session.endpoint_of("S3")).ok_or_else(|| {
+        Error::bad_input(format!("{url} is not the address of an object in S3"))
+            .help("write it as https://<bucket>.s3.<region>.amazonaws.com/<key>")
+    })?;
+    let bucket = Bucket::new(session, place.bucket);
+    let object = bucket.download(|get| get.key(&place.key).set_version_id(place.version.clone())).await;
+    Ok(object.map_err(|error| error.during(format!("cannot read the template at {url}")))?.0)
+}
+
+#[derive(Debug, PartialEq)]
+struct ObjectAddress {
+    bucket: String,
+    key: String,
+    version: Option<String>,
+}
+
+impl ObjectAddress {
+    fn parse(text: &str, endpoint: Option<&str>) -> Option<Self> {
+        if let Some(path) = text.strip_prefix("s3://") {
+            let (bucket, key) = path.split_once('/')?;
+            return Self::new(bucket, key, None);
+        }
+        let url = Url::parse(text).ok()?;
+        let is_endpoint =
+            endpoint.and_then(|endpoint| Url::parse(endpoint).ok()).is_some_and(|e| e.host() == url.host());
+        let in_host = if is_endpoint { String::new() } else { bucket_in_host(url.host_str()?)? };
+        // S3 reads a plus sign in a path as a space.
+        let path = url.path().strip_prefix('/')?.replace('+', " ");
+        let path = percent_decode_str(&path).decode_utf8().ok()?;
+        let (bucket, key) = if in_host.is_empty() { path.split_once('/')? } else { (in_host.as_str(), &*path) };
+        Self::new(bucket, key, url.query_pairs().find(|(name, _)| name == "versionId").map(|(_, id)| id.into_owned()))
+    }
+
+    fn new(bucket: &str, key: &str, version: Option<String>) -> Option<Self> {
+        (!bucket.is_empty() && !key.is_empty()).then(|| Self { bucket: bucket.into(), key: key.into(), version })
+    }
+}
+
+/// What comes before the last `s3` or `s3-…` label: nothing, in a path-style address.
+fn bucket_in_host(host: &str) -> Option<String> {
+    let labels: Vec<&str> = host.split('.').collect();
+    let service = labels.iter().rposition(|label| *label == "s3" || label.starts_with("s3-"))?;
+    Some(labels.get(..service)?.join("."))
+}
+
+/// `model` names the parent, for the types that are listed under one.
+pub async fn list_resources(
+    session: &Session,
+    type_name: &TypeName,
+    model: Option<&Json>,
+) -> Result<Vec<(Identifier, Json)>> {
+    let (mut resources, mut next) = (Vec::new(), None);
+    loop {
+        let page = session.cloud_control().call(Urgency::default(), |client| {
+            let request = client.list_resources().type_name(type_name.as_str());
+            request.set_resource_model(model.map(Json::to_string)).set_next_token(next.clone()).send()
+        });
+        let page =
+            page.await.map_err(|error| error.during(format!("cannot list the resources of type {type_name}")))?;
+        resources.extend(page.resource_descriptions.into_iter().flatten().filter_map(|resource| {
+            let properties = resource.properties.and_then(|text| serde_json::from_str(&text).ok());
+            Some((Identifier::new(resource.identifier?), properties.unwrap_or_else(|| json!({}))))
+        }));
+        next = page.next_token.filter(|token| !token.is_empty());
+        if next.is_none() {
+            return Ok(resources);
+        }
+    }
+}

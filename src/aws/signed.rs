@@ -1,0 +1,132 @@
+//! Calls signed by hand, in the JSON, query and REST protocols. All are retried, so each must be
+//! safe to repeat.
+
+use std::time::SystemTime;
+
+use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
+use aws_sigv4::sign::v4::SigningParams;
+use aws_smithy_runtime_api::box_error::BoxError;
+use aws_smithy_runtime_api::client::http::HttpConnector;
+use aws_smithy_runtime_api::client::identity::Identity;
+use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
+use aws_smithy_types::body::SdkBody;
+use aws_smithy_types::byte_stream::ByteStream;
+use bytes::Bytes;
+use http::Method;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::retry::{bounded, retry};
+use super::session::is_region;
+use super::{CallError, Fault, Service, Session, xml};
+use crate::value::Json;
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+struct Call<'a> {
+    service: Service,
+    method: Method,
+    path: &'a str,
+    headers: &'a [(&'a str, &'a str)],
+    body: Bytes,
+}
+
+impl Session {
+    pub async fn call_json(&self, service: Service, action: &str, body: &Json) -> Result<Json, CallError> {
+        let target = format!("{}.{action}", service.api().version);
+        let headers = &[("content-type", "application/x-amz-json-1.1"), ("x-amz-target", target.as_str())];
+        let call = Call { service, method: Method::POST, path: "/", headers, body: body.to_string().into() };
+        parse_json(&self.send(&call).await?)
+    }
+
+    /// The reply is XML.
+    pub async fn call_query(
+        &self,
+        service: Service,
+        action: &str,
+        fields: &[(&str, &str)],
+    ) -> Result<String, CallError> {
+        let body = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs([("Action", action), ("Version", service.api().version)])
+            .extend_pairs(fields)
+            .finish();
+        let headers = &[("content-type", "application/x-www-form-urlencoded")];
+        let reply = self.send(&Call { service, method: Method::POST, path: "/", headers, body: body.into() }).await?;
+        Ok(String::from_utf8_lossy(&reply).into_owned())
+    }
+
+    /// A POST if there is a body, else a GET.
+    pub async fn call_rest(
+        &self,
+        service: Service,
+        segments: &[&str],
+        headers: &[(&str, &str)],
+        body: Option<&Json>,
+    ) -> Result<Json, CallError> {
+        let path: String = segments.iter().map(|part| format!("/{}", utf8_percent_encode(part, RESERVED))).collect();
+        let headers = &[&[("content-type", "application/json")], headers].concat();
+        let (method, body) = body.map_or((Method::GET, Bytes::new()), |body| (Method::POST, body.to_string().into()));
+        parse_json(&self.send(&Call { service, method, path: &path, headers, body }).await?)
+    }
+
+    async fn send(&self, call: &Call<'_>) -> Result<Bytes, CallError> {
+        retry(|| bounded(self.send_once(call))).await
+    }
+
+    async fn send_once(&self, call: &Call<'_>) -> Result<Bytes, CallError> {
+        let transport = self.transport()?;
+        let request = self.signed(call, &transport.identity().await?);
+        let request =
+            request.map_err(|error| CallError::new(Fault::Refused, format!("the call could not be made: {error}")))?;
+        let reply = transport.connector.call(request).await.map_err(|error| CallError::from(&error))?;
+        let (status, code) = (reply.status(), reply.headers().get("x-amzn-errortype").map(str::to_owned));
+        let body = read_body(ByteStream::new(reply.into_body())).await?;
+        if status.is_success() { Ok(body) } else { Err(parse_error(status.as_u16(), code.as_deref(), &body)) }
+    }
+
+    fn signed(&self, call: &Call<'_>, identity: &Identity) -> Result<HttpRequest, BoxError> {
+        if !is_region(self.region().as_str()) {
+            return Err(format!("{:?} is not the name of a region", self.region().as_str()).into());
+        }
+        let api = call.service.api();
+        let (endpoint, signing_region) = call.service.endpoint(self.region());
+        let url = format!("{}{}", self.endpoint_of(api.id).unwrap_or(&endpoint).trim_end_matches('/'), call.path);
+        let parameters = SigningParams::builder()
+            .identity(identity)
+            .region(signing_region)
+            .name(api.signing_name)
+            .time(SystemTime::now())
+            .settings(SigningSettings::default())
+            .build()?;
+        let headers = call.headers.iter().copied();
+        let builder = http::Request::builder().method(&call.method).uri(&url);
+        let builder = headers.clone().fold(builder, |builder, (name, value)| builder.header(name, value));
+        let mut request = builder.header("content-length", call.body.len()).body(SdkBody::from(call.body.clone()))?;
+        let signable = SignableRequest::new(call.method.as_str(), &url, headers, SignableBody::Bytes(&call.body))?;
+        sign(signable, &parameters.into())?.into_parts().0.apply_to_request_http1x(&mut request);
+        Ok(request.try_into()?)
+    }
+}
+
+pub(super) async fn read_body(body: ByteStream) -> Result<Bytes, CallError> {
+    Ok(body.collect().await.map_err(|error| CallError::lost(&error))?.into_bytes())
+}
+
+fn parse_json(body: &[u8]) -> Result<Json, CallError> {
+    if body.is_empty() {
+        return Ok(Json::Null);
+    }
+    serde_json::from_slice(body).map_err(|_| CallError::new(Fault::Unanswered, "the reply from AWS is not JSON"))
+}
+
+fn parse_error(status: u16, header_code: Option<&str>, body: &[u8]) -> CallError {
+    let json: Json = serde_json::from_slice(body).unwrap_or_default();
+    let text = String::from_utf8_lossy(body);
+    let field = |json_names: [&str; 2], xml_name: &str| {
+        let in_json = json_names.into_iter().find_map(|name| json.get(name)?.as_str());
+        in_json.map(str::to_owned).or_else(|| xml::text(&text, xml_name))
+    };
+    let code = header_code.map(str::to_owned).or_else(|| field(["__type", "code"], "Code"));
+    // A code can come as `namespace#Code:address`.
+    let code = code.as_deref().and_then(|code| code.split(':').next()?.rsplit('#').next());
+    CallError::answered(status, code, field(["message", "Message"], "Message").as_deref())
+}

@@ -1,1 +1,100 @@
-//! The template module.
+//! The CloudFormation template language, compiled to a [`Stack`].
+//!
+//! Nothing here calls AWS. [`compile`] says what it needs to know, and is called again with the
+//! answers until it needs nothing.
+
+mod compile;
+mod facts;
+mod limits;
+mod parameter_file;
+mod reader;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use secrecy::SecretString;
+
+pub use compile::{compile, no_echo_parameters};
+pub use facts::{Facts, Listing, Need, SsmFact, TemplateLocation};
+pub use parameter_file::read_parameter_file;
+
+use crate::error::{Diagnostic, Error, Location, Result};
+use crate::names::{Environment, StackId, StackName, TypeName};
+use crate::stack::{Settings, Stack};
+use crate::value::{Read, Secret};
+use reader::Document;
+use tree::{Entry, Node};
+
+/// A template that is well-formed JSON or YAML. Its other mistakes are found by [`compile`].
+pub struct Template {
+    document: Document,
+    /// The file that it was read from, which the paths of its nested stacks start at.
+    path: Option<PathBuf>,
+}
+
+impl Template {
+    pub fn read(path: &Path) -> Result<Self> {
+        let template = Self::parse(&path.display().to_string(), &reader::read_bytes(path)?)?;
+        Ok(Self { path: Some(path.to_owned()), ..template })
+    }
+
+    /// `name` is what messages call the template.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+        let document = reader::parse(name, bytes)?;
+        if document.root.as_map().is_none() {
+            let message = format!("{name} is not a template: it holds {}, not a map", document.root.kind());
+            return Err(Error::bad_input(message).help("a template is a JSON or YAML map with a Resources section"));
+        }
+        Ok(Self { document, path: None })
+    }
+
+    /// The types whose schemas compiling is likely to need, so that they can be fetched early.
+    pub fn resource_types(&self) -> BTreeSet<TypeName> {
+        let types = self.section("Resources").iter().filter_map(|resource| resource.value.get("Type")?.spelling());
+        let distinct: BTreeSet<&str> = types.collect();
+        distinct.into_iter().map(TypeName::new).filter(compile::is_in_registry).collect()
+    }
+
+    fn section(&self, name: &str) -> &[Entry] {
+        self.document.root.get(name).and_then(Node::as_map).unwrap_or_default()
+    }
+}
+
+pub type Parameters = BTreeMap<String, SecretString>;
+
+pub struct Inputs<'a> {
+    pub environment: &'a Environment,
+    pub name: &'a StackName,
+    /// `None` before the first deploy, when it compiles to [`Read::StackId`].
+    pub stack_id: Option<&'a StackId>,
+    /// The parameters of this run.
+    pub given: &'a Parameters,
+    /// Its `parameters` are those remembered from earlier runs. The rest is final.
+    pub settings: Settings,
+    pub without_signals: bool,
+    pub missing_parameters: MissingParameters,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MissingParameters {
+    Refuse,
+    /// Goes on with an allowed value, or an unknown one. The result is not fit to deploy.
+    Assume,
+}
+
+pub enum Compilation {
+    Needs(BTreeSet<Need>),
+    Done(Box<Compiled>),
+}
+
+pub struct Compiled {
+    pub stack: Stack,
+    /// The text of each NoEcho parameter that the stack holds as a secret.
+    pub no_echo: Vec<(Secret, SecretString)>,
+    pub warnings: Vec<Diagnostic>,
+    /// Where each value from outside the stack is first asked for.
+    pub external_reads: Vec<(Read, Location)>,
+}

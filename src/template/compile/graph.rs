@@ -1,0 +1,118 @@
+//! The order among declared resources, turned into an order among deployed ones.
+//!
+//! A declared resource is deployed as one resource, as several (a twin), or as none (a nested
+//! stack, a wait condition). To depend on one of the last kind is to depend on all that it does.
+
+use std::collections::{BTreeSet, HashSet};
+
+use indexmap::{IndexMap, IndexSet};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::diagnostics::Diagnostics;
+use crate::error::{Diagnostic, Error, Location, Result};
+use crate::names::Address;
+use crate::stack::Stack;
+use crate::template::limits;
+use crate::value::{Read, Value};
+
+pub struct Vertex {
+    /// Declared resources. One that is not in the graph was left out, and is ignored.
+    pub after: BTreeSet<Address>,
+    pub deployed_as: Vec<Address>,
+    pub location: Location,
+}
+
+#[derive(Default)]
+pub struct Graph(IndexMap<Address, Vertex>);
+
+pub fn resources_read(value: &Value) -> impl Iterator<Item = Address> {
+    value.reads().into_iter().filter_map(|read| match read {
+        Read::Resource { address, .. } => Some(address.clone()),
+        _ => None,
+    })
+}
+
+impl Graph {
+    pub fn add(&mut self, address: Address, vertex: Vertex) {
+        self.0.insert(address, vertex);
+    }
+
+    pub fn get_mut(&mut self, address: &Address) -> Option<&mut Vertex> {
+        self.0.get_mut(address)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Those added since the graph had `length` vertices.
+    pub fn addresses_from(&self, length: usize) -> impl Iterator<Item = &Address> {
+        self.0.keys().skip(length)
+    }
+
+    /// Fills in every `depends_on`, and reports the cycles.
+    pub fn link(&self, stack: &mut Stack, diagnostics: &mut Diagnostics, file: &str) -> Result<()> {
+        let graph = self.edges();
+        let mut stands_for = vec![Vec::new(); graph.node_count()];
+        let mut dependencies = 0;
+        // Components come with what they depend on first.
+        for component in kosaraju_scc(&graph) {
+            let node = match *component {
+                [node] if !graph.contains_edge(node, node) => node,
+                _ => {
+                    diagnostics.add(cycle(&graph, &component));
+                    continue;
+                }
+            };
+            let (_, vertex) = graph[node];
+            let earlier = || graph.neighbors(node).map(|earlier| &stands_for[earlier.index()]);
+            dependencies += earlier().map(Vec::len).sum::<usize>() * vertex.deployed_as.len().max(1);
+            if dependencies > limits::DEPENDENCIES {
+                let message = format!("{file} has more than {} dependencies between resources", limits::DEPENDENCIES);
+                return Err(Error::bad_input(message).help("use less DependsOn between large nested stacks"));
+            }
+            let depends_on: BTreeSet<Address> = earlier().flatten().cloned().collect();
+            for address in &vertex.deployed_as {
+                if let Some(declaration) = stack.resources.get_mut(address) {
+                    declaration.depends_on = depends_on.clone();
+                }
+            }
+            stands_for[node.index()] = if vertex.deployed_as.is_empty() {
+                depends_on.into_iter().collect()
+            } else {
+                vertex.deployed_as.clone()
+            };
+        }
+        Ok(())
+    }
+
+    fn edges(&self) -> Edges<'_> {
+        let mut graph = DiGraph::new();
+        let nodes: Vec<NodeIndex> = self.0.iter().map(|vertex| graph.add_node(vertex)).collect();
+        for (node, vertex) in nodes.into_iter().zip(self.0.values()) {
+            for earlier in vertex.after.iter().filter_map(|address| self.0.get_index_of(address)) {
+                graph.add_edge(node, NodeIndex::new(earlier), ());
+            }
+        }
+        graph
+    }
+}
+
+/// From each resource to those that it depends on.
+type Edges<'a> = DiGraph<(&'a Address, &'a Vertex), ()>;
+
+/// Names one cycle in a strongly connected component, by following edges until a member repeats.
+fn cycle(graph: &Edges, component: &[NodeIndex]) -> Diagnostic {
+    let members: HashSet<NodeIndex> = component.iter().copied().collect();
+    let mut path = IndexSet::new();
+    let mut next = component.iter().copied().min();
+    while let Some(node) = next.filter(|node| path.insert(*node)) {
+        next = graph.neighbors(node).filter(|earlier| members.contains(earlier)).min();
+    }
+    let around = path.into_iter().skip_while(|node| Some(*node) != next).chain(next);
+    let names: Vec<&str> = around.map(|node| graph[node].0.as_str()).collect();
+    Diagnostic::error(format!("resources depend on each other in a cycle: {}", names.join(" → ")))
+        .at(next.map(|node| graph[node].1.location.clone()))
+        .help("remove one Ref, Fn::GetAtt or DependsOn between them")
+}

@@ -1,0 +1,105 @@
+//! NoEcho parameters. Hashing is slow, so their secrets get a digest only when the stack is done.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use secrecy::{ExposeSecret, SecretString};
+
+use super::Step;
+use super::scope::Scope;
+use crate::error::{Diagnostic, Result};
+use crate::stack::Stack;
+use crate::template::Inputs;
+use crate::template::limits::{self, Size};
+use crate::template::tree::Span;
+use crate::value::{DynamicReference, FunctionError, Secret, Value};
+
+/// The text of each parameter, by its name within the root stack.
+#[derive(Default)]
+pub struct NoEcho(BTreeMap<String, SecretString>);
+
+impl Scope<'_, '_> {
+    pub fn conceal(&mut self, parameter: &str, text: &str, span: Span) -> Step {
+        if text.is_empty() {
+            return Ok(text.into());
+        }
+        if DynamicReference::occurs_in(text) {
+            // A reference on its own tells only where the secret is, and must stay text to be resolved.
+            return match DynamicReference::find_all(text).as_deref() {
+                Ok([(range, _)]) if range.len() == text.len() => Ok(text.into()),
+                _ => {
+                    let problem = "must be either one valid dynamic reference, or text with none in it";
+                    Err(self.report(Diagnostic::error(format!("the NoEcho parameter {parameter} {problem}"))))
+                }
+            };
+        }
+        if self.run.no_echo.0.len() >= limits::NO_ECHO_PARAMETERS {
+            return Err(self.exceed(span, &format!("has more than {} NoEcho values", limits::NO_ECHO_PARAMETERS)));
+        }
+        let name = self.place.address_of(parameter).to_string();
+        self.run.no_echo.0.insert(name.clone(), text.into());
+        Ok(Secret::Parameter { name, digest: String::new() }.into())
+    }
+
+    /// The value with the text of its NoEcho parameters: to decide by, never to keep or to quote.
+    pub fn reveal(&mut self, value: &Value, span: Span) -> Step {
+        if !value.has_secret() {
+            return Ok(value.clone());
+        }
+        let bytes = value.secrets().filter_map(|secret| self.run.no_echo.text_of(secret)).map(str::len).sum();
+        self.spend(Size { values: 0, bytes }, span)?;
+        let revealed = value.substitute::<FunctionError>(&mut |leaf| match leaf {
+            Value::Secret(secret) => Ok(self.run.no_echo.text_of(secret).map(Value::from)),
+            _ => Ok(None),
+        });
+        let revealed =
+            revealed.map_err(|_| self.mistake(span, "a function here refuses the value of a NoEcho parameter"))?;
+        self.admit(revealed, span)
+    }
+}
+
+impl NoEcho {
+    fn text_of(&self, secret: &Secret) -> Option<&str> {
+        match secret {
+            Secret::Parameter { name, digest } if digest.is_empty() => {
+                self.0.get(name).map(ExposeSecret::expose_secret)
+            }
+            _ => None,
+        }
+    }
+
+    /// Gives the stack's secrets their digests, and returns those that it uses.
+    pub fn hash_into(&self, stack: &mut Stack, inputs: &Inputs) -> Result<Vec<(Secret, SecretString)>> {
+        if self.0.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut hashed = BTreeMap::new();
+        let of_resources = stack.resources.values_mut().flat_map(|resource| {
+            let assumed = resource.assumptions.iter_mut().flat_map(|it| [&mut it.left, &mut it.right]);
+            assumed.chain([&mut resource.properties])
+        });
+        let mut waiting: Vec<&mut Value> =
+            of_resources.chain(stack.outputs.values_mut().map(|output| &mut output.value)).collect();
+        while let Some(value) = waiting.pop() {
+            match value {
+                Value::List(items) => waiting.extend(items),
+                Value::Map(entries) => waiting.extend(entries.values_mut()),
+                Value::Call(call) => waiting.extend(&mut call.arguments),
+                Value::Secret(secret) => {
+                    let (Secret::Parameter { name, .. }, Some(text)) = (&**secret, self.text_of(secret)) else {
+                        continue;
+                    };
+                    let (done, _) = match hashed.entry(name.clone()) {
+                        Entry::Occupied(slot) => slot.into_mut(),
+                        Entry::Vacant(slot) => {
+                            slot.insert((Secret::parameter(inputs.environment, inputs.name, name, text)?, text.into()))
+                        }
+                    };
+                    **secret = done.clone();
+                }
+                _ => {}
+            }
+        }
+        Ok(hashed.into_values().collect())
+    }
+}

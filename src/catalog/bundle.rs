@@ -39,7 +39,11 @@ impl Bundle {
 
 /// Unpacks this one type, the first time that it is asked for.
 pub fn bundled(type_name: &TypeName) -> Option<Arc<Schema>> {
-    let unpack = || Schema::parse(&bundled_document(type_name)?).ok().map(Arc::new);
+    let unpack = || {
+        let mut schema = Schema::parse(&bundled_document(type_name)?).ok()?;
+        schema.is_snapshot = true;
+        Some(Arc::new(schema))
+    };
     BUNDLE.entries.get(type_name.as_str())?.schema.get_or_init(unpack).clone()
 }
 

@@ -52,6 +52,18 @@ impl Schema {
     }
 }
 
+impl Node<'_> {
+    /// Gives the value at `pointer` a type that is allowed here, or hands it back. Its members are
+    /// left as they are.
+    pub fn coerce(&self, value: Value, pointer: &str) -> Result<Value, Value> {
+        let kinds = self.kinds();
+        if kinds.is_empty() || fits(&value, &kinds) {
+            return Ok(value);
+        }
+        kinds.into_iter().find_map(|kind| convert(&value, kind, self, pointer)).ok_or(value)
+    }
+}
+
 struct Walk<'a> {
     schema: &'a Schema,
     problems: Vec<Problem>,
@@ -62,16 +74,14 @@ impl Walk<'_> {
         if !node.is_defined() || value.is_opaque() {
             return value;
         }
-        let kinds = node.kinds();
-        let value = if kinds.is_empty() || fits(&value, &kinds) {
-            value
-        } else if let Some(converted) = kinds.iter().find_map(|kind| convert(&value, *kind, node, pointer)) {
-            converted
-        } else {
-            let wanted = kinds.into_iter().map(describe).collect::<Vec<_>>().join(" or ");
-            let message = format!("{} must be {wanted}, but is {}", label(pointer), value.kind());
-            self.report(pointer, ProblemKind::WrongType, message);
-            return value;
+        let value = match node.coerce(value, pointer) {
+            Ok(value) => value,
+            Err(value) => {
+                let wanted = node.kinds().into_iter().map(describe).collect::<Vec<_>>().join(" or ");
+                let message = format!("{} must be {wanted}, but is {}", label(pointer), value.kind());
+                self.report(pointer, ProblemKind::WrongType, message);
+                return value;
+            }
         };
         match value {
             Value::Map(entries) if node.kinds() != BTreeSet::from([Kind::String]) => self.map(entries, node, pointer),

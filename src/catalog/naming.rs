@@ -63,7 +63,7 @@ impl Schema {
     }
 
     /// The create-only property that holds the resource's own name, as opposed to its parent's.
-    pub(super) fn name_property(&self) -> Option<&str> {
+    pub fn name_property(&self) -> Option<&str> {
         let (root, noun) = (self.root(), self.noun().to_lowercase());
         let is_own = |property: &str| {
             let subject = property.strip_suffix("Name").or_else(|| property.strip_suffix("Identifier"));

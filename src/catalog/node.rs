@@ -99,7 +99,12 @@ impl<'a> Node<'a> {
     /// A property that the schema names, or else an entry of a map.
     pub fn child(&self, key: &str) -> Self {
         let named = self.property(key);
-        if named.is_defined() { named } else { self.step(&Self::entries) }
+        if named.is_defined() { named } else { self.entry() }
+    }
+
+    /// Any entry of a map.
+    pub fn entry(&self) -> Self {
+        self.step(&Self::own_entry)
     }
 
     /// A property that the schema names.
@@ -110,7 +115,7 @@ impl<'a> Node<'a> {
     }
 
     /// Key patterns are not matched, so the definition under any of them will do.
-    fn entries(&self) -> Self {
+    fn own_entry(&self) -> Self {
         let by_pattern = self.definitions.iter().filter_map(|each| each.get("patternProperties")?.as_object());
         let others = self.definitions.iter().filter_map(|each| each.get("additionalProperties"));
         let choices = by_pattern.flat_map(|patterns| patterns.values()).chain(others.filter(|each| each.is_object()));

@@ -40,6 +40,11 @@ impl PropertyPath {
         self.child(EVERY)
     }
 
+    /// The segments that are keys, and not `*`.
+    pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.iter().map(String::as_str).filter(|segment| *segment != EVERY)
+    }
+
     pub fn crosses_list(&self) -> bool {
         self.0.iter().any(|segment| segment == EVERY)
     }
@@ -82,7 +87,8 @@ impl PropertyPath {
 
     /// Whether `other` is at or below this path.
     pub fn covers(&self, other: &Self) -> bool {
-        self.0.len() <= other.0.len() && self.meets(other)
+        self.0.len() <= other.0.len()
+            && self.0.iter().zip(&other.0).all(|(ours, theirs)| ours == theirs || ours == EVERY)
     }
 }
 

@@ -64,6 +64,7 @@ pub struct Schema {
     conditional_create_only: Vec<PropertyPath>,
     write_only: Vec<PropertyPath>,
     read_only: Vec<PropertyPath>,
+    pub(super) is_snapshot: bool,
     pub(super) name_rule: OnceLock<Option<NameRule>>,
 }
 
@@ -105,6 +106,7 @@ impl Schema {
             write_only: paths("writeOnlyProperties"),
             read_only: paths("readOnlyProperties"),
             route: Route::Unsupported,
+            is_snapshot: false,
             name_rule: OnceLock::new(),
             type_name,
             document,
@@ -154,6 +156,11 @@ impl Schema {
                 }
             }
         }
+    }
+
+    /// Whether this is the bundled copy, which may lack the newest properties.
+    pub fn is_snapshot(&self) -> bool {
+        self.is_snapshot
     }
 
     pub fn document(&self) -> &Json {
@@ -229,7 +236,7 @@ impl Schema {
 
     /// Whether this write-only value has an effect each time that it is sent.
     pub fn acts_when_sent(&self, path: &PropertyPath) -> bool {
-        self.entries(resending::ACTS_WHEN_SENT).any(|pointer| PropertyPath::parse(pointer).covers(path))
+        self.entries(resending::ACTS_WHEN_SENT).any(|pointer| PropertyPath::parse(pointer) == *path)
     }
 
     pub fn deletes_before_create(&self) -> bool {

@@ -1,0 +1,111 @@
+//! How services return what they were sent, beyond what `propertyTransform` says.
+//!
+//! Most entries are endings of property names, since services share their habits. Many of the
+//! habits were first observed by the cdk-real-drift project.
+
+/// Lists whose order has a meaning. Services reorder others freely, whatever their schemas say.
+pub const ORDERED: &[&str] = &[
+    // A command line, or a script.
+    "Args",
+    "Arguments",
+    "Command",
+    "Commands",
+    "EntryPoint",
+    "Entrypoint",
+    // Each item comes after, or overrides, the one before.
+    "CacheBehaviors",
+    "Columns",
+    "Functions",
+    "Layers",
+    "PartitionKeys",
+    "PlacementStrategies",
+    "Stages",
+    "Steps",
+];
+
+/// Lists of named settings, which come back with every setting that the service has.
+pub const FILLED: &[&str] = &["Attributes", "Parameters", "Schema", "Settings"];
+
+/// What names an item of a list, the likeliest first.
+pub const ITEM_NAMES: &[&[&str]] = &[
+    &["Namespace", "OptionName"],
+    &["Key"],
+    &["TagKey"],
+    &["Name"],
+    &["ParameterName"],
+    &["ParameterKey"],
+    &["PolicyName"],
+    &["IndexName"],
+    &["Id"],
+];
+
+/// Maps to which no service adds a key, so that one more was put there by somebody.
+pub const EXHAUSTIVE_MAPS: &[&str] = &["Tags", "Variables"];
+
+/// Documents in which one more key changes the meaning. IAM policies are known by their shape.
+pub const EXHAUSTIVE_DOCUMENTS: &[&str] = &["DefinitionString", "FilterPolicy", "Pattern"];
+
+/// Tags that AWS or a service puts on a resource, and that callers may not write.
+pub const SYSTEM_TAG_PREFIXES: &[&str] = &["aws:", "elasticbeanstalk:"];
+
+/// Tags that a service puts on a resource as any caller could.
+pub const SERVICE_TAGS: &[&str] = &["AmazonECSManaged", "AWSBatchServiceTag", "LogDeliveryEnabled"];
+
+/// Text that services accept in any case, and return in their own.
+pub const CASELESS: &[&str] = &[
+    // Names in DNS and HTTP.
+    "AlternativeNames",
+    "DNSName",
+    "DomainName",
+    "Headers",
+    // Names that the database services store in lower case.
+    "GroupName",
+    "Identifier",
+    // Words from a fixed list, where the schema does not give the list.
+    "Engine",
+    "EngineName",
+    "Family",
+    "Format",
+    "Level",
+    "Mode",
+    "Protocol",
+    "Status",
+    "Strategy",
+    "Type",
+    "Types",
+    "Window",
+];
+
+/// WAF stores everything inside these in lower case.
+pub const CASELESS_PARENTS: &[&str] = &["SingleHeader", "SingleQueryArgument"];
+
+/// Text that is only ever stored, so that no two spellings of it are the same.
+pub const VERBATIM: &[&str] = &["Description", "Password", "Value"];
+
+/// Keys that come back under another name: GuardDuty spells out its comparisons.
+pub const SYNONYMS: &[(&str, &str)] = &[
+    ("Eq", "Equals"),
+    ("Gt", "GreaterThan"),
+    ("Gte", "GreaterThanOrEqual"),
+    ("Lt", "LessThan"),
+    ("Lte", "LessThanOrEqual"),
+    ("Neq", "NotEquals"),
+];
+
+/// Lists that get a default item when they are declared empty.
+pub const DEFAULTED_WHEN_EMPTY: &[(&str, &str)] = &[
+    // All management events.
+    ("CloudTrail::Trail", "EventSelectors"),
+    // All traffic.
+    ("EC2::SecurityGroup", "SecurityGroupEgress"),
+];
+
+/// Values that a read does not give back, though the schema does not call them write-only.
+pub const NOT_RETURNED: &[(&str, &str)] = &[
+    // Instructions for the create, of which only the outcome is kept.
+    ("Budgets::Budget", "NotificationsWithSubscribers"),
+    ("CertificateManager::Certificate", "DomainValidationOptions"),
+    ("EC2::ClientVpnEndpoint", "TagSpecifications"),
+    // A document is stored as JSON, whatever it was written in.
+    ("SSM::Document", "DocumentFormat"),
+];

@@ -167,7 +167,8 @@ impl Validator<'_> {
             if matches > 1 && keyword == "oneOf" && branches.iter().all(only_requires) {
                 self.report(ViolationKind::Constraint, format!("{matches} subschemas matched instead of one"));
             }
-            let nearest = outcomes.into_iter().min_by_key(Vec::len);
+            let is_of_another_shape = |found: &Violation| found.kind == ViolationKind::Structure;
+            let nearest = outcomes.into_iter().min_by_key(|found| (found.iter().any(is_of_another_shape), found.len()));
             self.violations.extend(nearest.unwrap_or_default());
         }
     }

@@ -89,6 +89,7 @@ impl Generator<'_, '_> {
             "count" => world.count(so_far.to_owned()).to_string(),
             "if" => property(argument).filter(|value| value != "false").map(|_| String::new())?,
             "last" => property(argument)?.rsplit([':', '/']).next()?.to_owned(),
+            "custom" => property(argument)?.rsplit('/').next().filter(|name| *name != "default")?.to_owned(),
             "path" => property(argument)?.split_once('/')?.1.to_owned(),
             "second" => property(argument)?.split('|').nth(1)?.to_owned(),
             "dashed" => property(argument)?.replace('.', "-"),

@@ -11,6 +11,7 @@
 //! | `{name}`, `{uuid}`, `{byte}`, `{ipv6}`, `{hex:N}`, `{digits:N}`, `{lower:N}`, `{upper:N}` | random text |
 //! | `{count}` | 1, 2, 3… for each time that the text before it has been made |
 //! | `{path:P}`, `{last:P}` | an ARN after its first `/`, or after its last `:` or `/` |
+//! | `{custom:P}` | a name, or the one that ends an ARN; the recipe gives nothing if it is `default` |
 //! | `{second:P}`, `{dashed:P}`, `{digest:P}` | the second part of an identifier; dots as dashes; a hash |
 //! | `{vpc:P}`, `{subnet:P}` | a property of the VPC or subnet that the model names |
 //! | `{port:P}` | the usual port of a database engine |
@@ -202,7 +203,7 @@ pub(super) const RECIPES: &[(&str, Recipes)] = &[
     ("Events::EventBusPolicy", &[("EventBusName", "default")]),
     ("Events::Rule", &[
         ("Name", "{name}"), ("RuleName", "{Name}"),
-        ("Arn", "{arn:events}:rule/{last:EventBusName}/{Name}"), ("Arn", "{arn:events}:rule/{Name}"),
+        ("Arn", "{arn:events}:rule/{custom:EventBusName}/{Name}"), ("Arn", "{arn:events}:rule/{Name}"),
     ]),
     ("IAM::Group", &[("Arn", "{global:iam}:group{Path|/}{GroupName}")]),
     ("IAM::InstanceProfile", &[("Arn", "{global:iam}:instance-profile{Path|/}{InstanceProfileName}")]),

@@ -3,12 +3,16 @@
 use crate::value::{Secret, Value};
 
 pub const FILE_BYTES: usize = 32 << 20;
+/// Punctuation marks in one YAML scalar, or in one list or map in flow style.
+pub const YAML_LOOKAHEAD: usize = 1_000_000;
 /// In a stack and its nested stacks together.
 pub const RESOURCES: usize = 20_000;
 /// Of lists and maps, as written and as compiled.
 pub const LEVELS: usize = 128;
 /// How deep functions, conditions and nested stacks may call on one another.
-pub const EVALUATION_LEVELS: usize = 256;
+pub const EVALUATION_LEVELS: usize = 1_000;
+/// Enough for that many levels, even in an unoptimised build.
+pub const CALL_STACK_BYTES: usize = 64 << 20;
 pub const NESTED_STACKS: usize = 2_000;
 pub const NESTED_STACK_LEVELS: usize = 16;
 pub const DEPENDENCIES: usize = 2_000_000;

@@ -49,7 +49,7 @@ impl Scope<'_, '_> {
         }
         self.check_dynamic_references(entry, schema, &value);
         let (value, problems) = schema.conform(value);
-        let outcome = self.report_problems(entry, schema, &problems).and(outcome);
+        let outcome = self.report_problems(entry, &problems).and(outcome);
         Properties { value, outcome }
     }
 
@@ -71,13 +71,13 @@ impl Scope<'_, '_> {
         }
     }
 
-    pub fn report_problems(&mut self, entry: &Entry, schema: &Schema, problems: &[Problem]) -> Step<()> {
+    pub fn report_problems(&mut self, entry: &Entry, problems: &[Problem]) -> Step<()> {
         for problem in problems {
             let unescape = |segment: &str| segment.replace("~1", "/").replace("~0", "~");
             let path: Vec<String> = problem.pointer.split('/').skip(1).map(unescape).collect();
             let found = self.place_of(entry, &path);
             let span = if matches!(problem.kind, ProblemKind::WrongType) { found.value } else { found.key };
-            let mut error = self.error(span, format!("{} ({}): {}", entry.key, schema.type_name(), problem.message));
+            let mut error = self.error(span, format!("{}: {}", entry.key, problem.message));
             error.help = problem.suggestion.as_ref().map(|name| format!("did you mean {name}?"));
             self.report(error);
         }

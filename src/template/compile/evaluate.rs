@@ -1,7 +1,7 @@
 //! From a node to its value.
 
 use super::scope::Scope;
-use super::{Step, all, placeholder};
+use super::{Run, Step, all, placeholder};
 use crate::template::limits::Size;
 use crate::template::tree::{Content, Entry, Node, Span};
 use crate::value::{Map, Read, Value};
@@ -50,6 +50,28 @@ impl Scope<'_, '_> {
         let mut map = Map::with_capacity(entries.len());
         map.extend(entries.into_iter().filter(|(_, value)| *value != Value::Null));
         Ok(Value::Map(map))
+    }
+
+    /// [`Value::substitute`] within the run's limits. `None` if a function refuses what it is then
+    /// given, which must not be quoted.
+    pub fn supply(
+        &mut self,
+        value: &Value,
+        for_leaf: &dyn Fn(&Run, &Value) -> Option<Value>,
+        span: Span,
+    ) -> Step<Option<Value>> {
+        let mut each = |items: &mut dyn Iterator<Item = &Value>| -> Step<Option<Vec<Value>>> {
+            items.map(|item| self.supply(item, for_leaf, span)).collect()
+        };
+        let made = match value {
+            Value::List(items) => return Ok(each(&mut items.iter())?.map(Value::list)),
+            Value::Map(map) => {
+                return Ok(each(&mut map.values())?.map(|values| Value::map(map.keys().cloned().zip(values))));
+            }
+            Value::Call(call) => each(&mut call.arguments.iter())?.and_then(|all| call.function.apply(all).ok()),
+            leaf => Some(for_leaf(self.run, leaf).unwrap_or_else(|| leaf.clone())),
+        };
+        made.map(|value| self.admit(value, span)).transpose()
     }
 
     /// Text that has to be known to compile at all, such as a name. `subject` says which.

@@ -7,11 +7,11 @@ use super::evaluate::unfit;
 use super::graph::resources_read;
 use super::resources::Kind;
 use super::scope::{Scope, Traced};
-use super::{Halt, Step, all};
+use super::{Halt, Run, Step, all};
 use crate::stack::Assumption;
 use crate::template::Need;
 use crate::template::tree::Span;
-use crate::value::{Function, FunctionError, Value};
+use crate::value::{Function, Value};
 
 impl Scope<'_, '_> {
     /// With no guess the two are taken to differ, since most such tests ask whether a value is "".
@@ -87,8 +87,12 @@ impl Scope<'_, '_> {
             let unasked = value.reads().into_iter().filter(|read| !guesses.contains_key(read));
             all(unasked.map(|read| Err::<(), Halt>(self.need(Need::Guess(read.clone())))))?;
         }
+        let guess_for = |_: &Run, leaf: &Value| match leaf {
+            Value::Unknown(read) => guesses.get(read).cloned().flatten(),
+            _ => None,
+        };
         // An old value that a function refuses says nothing about the new one.
-        let likely = value.resolve::<FunctionError>(|read| Ok(guesses.get(read).cloned().flatten()));
+        let likely = self.supply(value, &guess_for, span)?;
         self.reveal(likely.as_ref().unwrap_or(value), span)
     }
 }

@@ -26,13 +26,14 @@ mod sections;
 mod twins;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::{panic, thread};
 
 pub use parameters::no_echo_parameters;
 pub use resources::is_in_registry;
 
-use super::limits::Size;
+use super::limits::{self, Size};
 use super::{Compilation, Compiled, Facts, Inputs, Need, Template};
-use crate::error::{Diagnostic, ErrorKind, Location, Result};
+use crate::error::{Diagnostic, Error, ErrorKind, Location, Result};
 use crate::names::{ExportName, StackKey};
 use crate::stack::{Assumption, Stack};
 use crate::value::{Read, Value};
@@ -41,6 +42,16 @@ use scope::{Place, Scope, Traced};
 
 /// An error carries all the mistakes that were found.
 pub fn compile(template: &Template, inputs: &Inputs, facts: &Facts) -> Result<Compilation> {
+    // Evaluation recurses, so it gets a call stack of a known size, whatever the caller's is.
+    thread::scope(|threads| {
+        let thread = thread::Builder::new().stack_size(limits::CALL_STACK_BYTES);
+        let pass = thread.spawn_scoped(threads, || one_pass(template, inputs, facts));
+        let pass = pass.map_err(|error| Error::failed(format!("cannot start a thread: {error}")))?;
+        pass.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+    })
+}
+
+fn one_pass(template: &Template, inputs: &Inputs, facts: &Facts) -> Result<Compilation> {
     let mut run = Run::new(inputs, facts);
     let mut scope = Scope::new(&mut run, template, Place::root(inputs));
     if scope.check_sections().is_ok() {

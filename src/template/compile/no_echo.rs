@@ -5,14 +5,14 @@ use std::collections::btree_map::Entry;
 
 use secrecy::{ExposeSecret, SecretString};
 
-use super::Step;
 use super::scope::Scope;
+use super::{Run, Step};
 use crate::error::{Diagnostic, Result};
 use crate::stack::Stack;
 use crate::template::Inputs;
-use crate::template::limits::{self, Size};
+use crate::template::limits;
 use crate::template::tree::Span;
-use crate::value::{DynamicReference, FunctionError, Secret, Value};
+use crate::value::{DynamicReference, Secret, Value};
 
 /// The text of each parameter, by its name within the root stack.
 #[derive(Default)]
@@ -46,15 +46,12 @@ impl Scope<'_, '_> {
         if !value.has_secret() {
             return Ok(value.clone());
         }
-        let bytes = value.secrets().filter_map(|secret| self.run.no_echo.text_of(secret)).map(str::len).sum();
-        self.spend(Size { values: 0, bytes }, span)?;
-        let revealed = value.substitute::<FunctionError>(&mut |leaf| match leaf {
-            Value::Secret(secret) => Ok(self.run.no_echo.text_of(secret).map(Value::from)),
-            _ => Ok(None),
-        });
-        let revealed =
-            revealed.map_err(|_| self.mistake(span, "a function here refuses the value of a NoEcho parameter"))?;
-        self.admit(revealed, span)
+        let text_of = |run: &Run, leaf: &Value| match leaf {
+            Value::Secret(secret) => run.no_echo.text_of(secret).map(Value::from),
+            _ => None,
+        };
+        let revealed = self.supply(value, &text_of, span)?;
+        revealed.ok_or_else(|| self.mistake(span, "a function here refuses the value of a NoEcho parameter"))
     }
 }
 

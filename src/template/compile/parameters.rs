@@ -73,8 +73,16 @@ pub fn no_echo_parameters(template: &Template) -> Vec<String> {
     template.section("Parameters").iter().filter(|entry| is_no_echo(entry)).map(|entry| entry.key.to_string()).collect()
 }
 
+/// A mistyped flag counts as set, so that the value stays out of the report of that mistake.
 fn is_no_echo(parameter: &Entry) -> bool {
-    parameter.value.get("NoEcho").and_then(Node::as_text).is_some_and(|flag| flag.eq_ignore_ascii_case("true"))
+    no_echo_flag(parameter) != Some(false)
+}
+
+fn no_echo_flag(parameter: &Entry) -> Option<bool> {
+    match parameter.value.as_map().unwrap_or_default().iter().find(|field| &*field.key == "NoEcho") {
+        Some(field) => field.value.as_text()?.to_ascii_lowercase().parse().ok(),
+        None => Some(false),
+    }
 }
 
 fn default_of(parameter: &Entry) -> Option<String> {
@@ -131,6 +139,9 @@ impl<'a> Scope<'_, 'a> {
 
     fn bind(&mut self, entry: &'a Entry, argument: Option<Argument>, caller: Option<&Location>) -> Step<Parameter<'a>> {
         let kind = self.parameter_type(entry)?;
+        if no_echo_flag(entry).is_none() {
+            return Err(self.parameter_mistake(entry, "has a NoEcho that is neither true nor false", None));
+        }
         let default = default_of(entry);
         if default.is_none() && entry.value.get("Default").is_some() {
             return Err(self.parameter_mistake(entry, "has a Default that is not plain text", None));
@@ -217,7 +228,8 @@ impl<'a> Scope<'_, 'a> {
     pub fn parameter_mistake(&mut self, entry: &Entry, problem: &str, help: Option<&str>) -> Halt {
         let message = format!("parameter {} {problem}", self.place.address_of(&entry.key));
         let location = self.locate(entry.key_span);
-        let error = if is_no_echo(entry) && entry.value.get("Default").is_some() {
+        let is_hidden = is_no_echo(entry) && entry.value.get("Default").is_some();
+        let error = if is_hidden && !self.run.diagnostics.is_full() {
             Diagnostic::error(format!("{}:{}: {message}", location.source.name, location.line()))
         } else {
             Diagnostic::error(message).at(location)

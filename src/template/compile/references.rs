@@ -108,14 +108,11 @@ impl Scope<'_, '_> {
     }
 
     fn kind_to_read(&mut self, name: &str, span: Span) -> Step<Kind> {
-        if self.context != Context::Resources {
-            let is_resource = self.template.section("Resources").iter().any(|resource| *resource.key == *name);
-            if is_resource {
-                return Err(self.mistake(span, format!("a condition or a rule cannot refer to the resource {name}")));
-            }
-        }
         let Some(resource) = self.resources.get(name) else {
-            let message = format!("{name} is not a parameter or a resource of this template");
+            let message = match self.context {
+                Context::Resources => format!("{name} is not a parameter or a resource of this template"),
+                _ => format!("{name} is not a parameter, and conditions and rules cannot refer to resources"),
+            };
             return Err(self.report_undeclared(self.unknown(span, message, name, self.declared_names())));
         };
         match resource.kind.clone()? {

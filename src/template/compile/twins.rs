@@ -15,15 +15,13 @@ impl Scope<'_, '_> {
         let address = self.place.address_of(&entry.key);
         let properties = self.properties(entry, schema);
         let mut value = properties.value;
-        if let Err(halt) = properties.outcome.and_then(|()| self.spell_out_lists(entry, twin, &mut value)) {
-            self.add_vertex(entry, [&value].into_iter(), Vec::new());
-            return Err(halt);
-        }
+        properties.outcome?;
+        self.spell_out_lists(entry, twin, &mut value)?;
         let parts = twin.parts(&value).map_err(|problem| self.mistake(span, format!("{}: {problem}", entry.key)))?;
         let declarations = all(parts.into_iter().map(|part| {
             let part_schema = self.schema(&part.type_name, span)?;
             let (properties, problems) = part_schema.conform(part.properties);
-            self.report_problems(entry, &part_schema, &problems)?;
+            self.report_problems(entry, &problems)?;
             let declaration = self.declaration(entry, &part_schema, properties)?;
             Ok((
                 address.with_part(&part.key),

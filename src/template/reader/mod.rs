@@ -3,7 +3,7 @@
 mod builder;
 mod json;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod yaml;
 
 use std::fs::File;

@@ -1,19 +1,23 @@
 //! YAML as CloudFormation reads it, with the aliases and merge keys that its tools expand first.
 
+use std::cell::Cell;
 use std::collections::HashMap;
+use std::str::Chars;
 use std::sync::Arc;
 
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use saphyr_parser::{BufferedInput, Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 
 use super::Flaw;
 use super::builder::{Builder, too_deep};
-use crate::template::limits::Size;
+use crate::template::limits::{self, Size};
 use crate::template::tree::{Content, Entry, Node, Scalar, Span};
 use crate::value::Numeral;
 
 pub fn parse(text: &str) -> Result<(Node, Builder), Flaw> {
+    let lookahead = Cell::new(0);
     let mut reader = Reader {
-        parser: Parser::new_from_str(text),
+        parser: Parser::new_from_iter(Metered { characters: text.chars(), lookahead: &lookahead }),
+        lookahead: &lookahead,
         offsets: Offsets { text, is_ascii: text.is_ascii(), characters: 0, bytes: 0 },
         anchors: HashMap::new(),
         builder: Builder::default(),
@@ -36,7 +40,8 @@ pub fn parse(text: &str) -> Result<(Node, Builder), Flaw> {
 }
 
 struct Reader<'a> {
-    parser: Parser<'a, StrInput<'a>>,
+    parser: Parser<'a, BufferedInput<Metered<'a>>>,
+    lookahead: &'a Cell<usize>,
     offsets: Offsets<'a>,
     anchors: HashMap<usize, Node>,
     builder: Builder,
@@ -44,7 +49,12 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Span), Flaw> {
-        match self.parser.next_event() {
+        let event = self.parser.next_event();
+        if self.lookahead.take() > limits::YAML_LOOKAHEAD {
+            let flaw = Flaw::new(Span::default(), "has a YAML value with over a million punctuation marks");
+            return Err(flaw.help("write so large a list or map in block style, or the whole file as JSON"));
+        }
+        match event {
             Some(Ok((event, span))) => Ok((event, (self.offsets.of(span.start)..self.offsets.of(span.end)).into())),
             Some(Err(error)) => Err(self.explain(&error)),
             None => Ok((Event::StreamEnd, Span::default())),
@@ -147,6 +157,23 @@ impl<'a> Reader<'a> {
             _ => Err(Flaw::new(span, "has a key that is not text")
                 .help("put text that starts with {{, such as a dynamic reference, in quotes")),
         }
+    }
+}
+
+/// The parser keeps every token of a `[...]` or `{...}` until it ends, at hundreds of bytes each.
+/// This ends its input once it has read too far ahead of its last event.
+struct Metered<'a> {
+    characters: Chars<'a>,
+    lookahead: &'a Cell<usize>,
+}
+
+impl Iterator for Metered<'_> {
+    type Item = char;
+
+    fn next(&mut self) -> Option<char> {
+        let character = self.characters.next()?;
+        self.lookahead.update(|marks| marks + usize::from(character.is_ascii_punctuation()));
+        (self.lookahead.get() <= limits::YAML_LOOKAHEAD).then_some(character)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use async_trait::async_trait;
+use aws_sdk_cloudformation::types::RegistryType;
 use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use secrecy::SecretString;
@@ -10,8 +12,9 @@ use url::Url;
 
 use super::retry::{bounded, retry};
 use super::{Bucket, Service, Session, Urgency, xml};
+use crate::catalog::Registry;
 use crate::error::{Error, Result};
-use crate::names::{ExportName, Identifier, Region, StackName, TypeName};
+use crate::names::{ExportName, Identifier, StackName, TypeName};
 use crate::value::{DynamicReference, Json};
 
 /// As `Fn::GetAZs` has it: the zones with a default subnet, or all of them if none has one.
@@ -47,7 +50,7 @@ struct Parameter {
 }
 
 async fn get_parameter(session: &Session, request: Json, name: &str) -> Result<Option<Parameter>> {
-    let reply = match home_of(session, name).call_json(Service::Ssm, "GetParameter", &request).await {
+    let reply = match session.home_of(name).call_json(Service::Ssm, "GetParameter", &request).await {
         Err(error) if error.is("ParameterNotFound") || error.is("ParameterVersionNotFound") => return Ok(None),
         reply => reply.map_err(|error| error.during(format!("cannot read SSM parameter {name}")))?,
     };
@@ -71,7 +74,7 @@ pub async fn dynamic_reference(session: &Session, reference: &DynamicReference) 
             })
         }
         DynamicReference::SecretsManager { id, key, stage, version } => {
-            let session = home_of(session, id);
+            let session = session.home_of(id);
             let request = session.secrets_manager_once().get_secret_value().secret_id(id);
             let request = request.set_version_stage(stage.clone()).set_version_id(version.clone());
             let secret = retry(|| bounded(request.clone().send())).await;
@@ -98,12 +101,6 @@ fn field_of_secret(id: &str, text: &str, key: &str) -> Result<SecretString> {
             .help("add the key to the secret, or correct it in {{resolve:…}}")),
         Some(value) => Ok(value.to_string().into()),
     }
-}
-
-/// What is named by an ARN can only be read in the ARN's region.
-fn home_of(session: &Session, name: &str) -> Session {
-    let region = name.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2)).filter(|region| !region.is_empty());
-    region.map_or_else(|| session.clone(), |region| session.in_region(&Region::new(region)))
 }
 
 pub async fn cloudformation_exports(session: &Session) -> Result<BTreeMap<ExportName, String>> {
@@ -133,14 +130,16 @@ pub async fn cloudformation_outputs(session: &Session, name: &StackName) -> Resu
     }))
 }
 
-/// The type's schema as JSON text, or `None` if the region lacks the type.
-pub(super) async fn type_schema(session: &Session, type_name: &TypeName) -> Result<Option<String>> {
-    let request = session.cloudformation_once().describe_type().type_name(type_name.as_str());
-    let request = request.r#type(aws_sdk_cloudformation::types::RegistryType::Resource);
-    match retry(|| bounded(request.clone().send())).await {
-        Ok(reply) => reply.schema.map(Some).ok_or_else(|| Error::failed(format!("AWS gave no schema for {type_name}"))),
-        Err(error) if error.is("TypeNotFoundException") => Ok(None),
-        Err(error) => Err(error.during(format!("cannot describe {type_name}"))),
+#[async_trait]
+impl Registry for Session {
+    async fn describe_type(&self, type_name: &TypeName) -> Result<Option<String>> {
+        let request = self.cloudformation_once().describe_type().r#type(RegistryType::Resource);
+        let request = request.type_name(type_name.as_str());
+        match retry(|| bounded(request.clone().send())).await {
+            Ok(reply) => reply.schema.map(Some).ok_or_else(|| Error::failed(format!("{type_name} has no schema"))),
+            Err(error) if error.is("TypeNotFoundException") => Ok(None),
+            Err(error) => Err(error.during(format!("cannot describe {type_name}"))),
+        }
     }
 }
 
@@ -151,7 +150,7 @@ pub async fn template_at(session: &Session, url: &str) -> Result<Bytes> {
     })?;
     let bucket = Bucket::new(session, place.bucket);
     let object = bucket.download(|get| get.key(&place.key).set_version_id(place.version.clone())).await;
-    Ok(object.map_err(|error| error.during(format!("cannot read the template at {url}")))?.0)
+    Ok(object.map_err(|error| error.during(format!("cannot read {url}")))?.0)
 }
 
 #[derive(Debug, PartialEq)]

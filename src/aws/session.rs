@@ -128,6 +128,12 @@ impl Session {
         Self { account: self.account.clone(), clients: self.account.clients(region) }
     }
 
+    /// The session in the region that an ARN names, or this one for any other name.
+    pub fn home_of(&self, name: &str) -> Self {
+        let region = name.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2)).filter(|name| is_region(name));
+        region.map_or_else(|| self.clone(), |region| self.in_region(&Region::new(region)))
+    }
+
     /// Fails at once if the role cannot be assumed. The credentials are renewed as they expire.
     pub async fn assume(&self, role: &str, external_id: Option<&str>) -> Result<Self> {
         let config = self.retrying_config();

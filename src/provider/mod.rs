@@ -1,5 +1,14 @@
 //! What changes resources: Cloud Control, stand-ins for the types it lacks, and custom resources.
 
+mod cloud_control;
+mod custom;
+mod failure;
+mod farewell;
+mod providers;
+mod services;
+#[cfg(test)]
+mod testing;
+
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -8,6 +17,10 @@ use json_patch::Patch;
 use crate::aws::Urgency;
 use crate::names::{Address, Identifier, StackId, Ticket, Token, TypeName};
 use crate::value::{Attribute, Revealed};
+
+pub use cloud_control::PastRequest;
+pub use custom::Responses;
+pub use providers::{Providers, Settings, extra_permissions};
 
 /// A mutation is sent with [`Provider::start`] and awaited with [`Provider::finish`], so that the
 /// journal can note its ticket in between. Both ride out throttling and lost replies, and neither

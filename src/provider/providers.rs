@@ -1,0 +1,110 @@
+//! The providers of one region, and which of them serves a type.
+
+use super::cloud_control::{CloudControlProvider, PastRequest};
+use super::custom::{self, Responses};
+use super::farewell::{self, Recipe};
+use super::services::{self, ServiceProvider};
+use super::{Failure, Live, Provider, Verb};
+use crate::aws::{Session, Urgency};
+use crate::catalog::{Route, Schema};
+use crate::error::{Error, Result};
+use crate::names::{Address, Identifier, TypeName};
+use crate::value::Value;
+
+#[derive(Clone)]
+pub struct Settings {
+    /// The role that Cloud Control's handlers act as. Every other call is the caller's own.
+    pub role_arn: Option<String>,
+    pub responses: Responses,
+}
+
+pub struct Providers {
+    session: Session,
+    cloud_control: CloudControlProvider,
+    services: ServiceProvider,
+    custom: Box<dyn Provider>,
+}
+
+impl Providers {
+    pub fn new(session: Session, Settings { role_arn, responses }: Settings) -> Self {
+        Self {
+            cloud_control: CloudControlProvider { session: session.clone(), role_arn },
+            services: ServiceProvider { session: session.clone() },
+            custom: custom::provider(session.clone(), responses),
+            session,
+        }
+    }
+
+    pub fn of(&self, schema: &Schema) -> Result<&dyn Provider> {
+        match schema.route() {
+            Route::CloudControl => Ok(&self.cloud_control),
+            Route::Custom => Ok(&*self.custom),
+            Route::Service => Ok(&self.services),
+            Route::Twin(_) | Route::Unsupported => {
+                let (type_name, region) = (schema.type_name(), self.session.region());
+                Err(Error::bad_input(format!("Cloud Control cannot manage {type_name} in {region}"))
+                    .help("keep that resource in a CloudFormation stack, or make it with a custom resource"))
+            }
+        }
+    }
+
+    /// True only if a read has just found nothing. No call is spent on it while calls are scarce.
+    pub async fn is_vacant(&self, schema: &Schema, identifier: &Identifier, urgency: Urgency) -> bool {
+        schema.route() == Route::CloudControl
+            && self.cloud_control.is_vacant(schema.type_name(), identifier, urgency).await
+    }
+
+    /// Everybody's requests in the account and region. Cloud Control keeps them for seven days.
+    pub async fn request_history(
+        &self,
+        type_name: &TypeName,
+        verb: Verb,
+        since: jiff::Timestamp,
+    ) -> Result<Vec<PastRequest>> {
+        self.cloud_control.history(type_name, verb, since).await
+    }
+
+    /// Takes a new snapshot and waits until it is finished. `None` if the resource is gone, or its
+    /// data is in a cluster.
+    pub async fn final_snapshot(
+        &self,
+        schema: &Schema,
+        identifier: &Identifier,
+        address: &Address,
+    ) -> Result<Option<String>, Failure> {
+        let type_name = schema.type_name();
+        let snapshot = async {
+            let recipe = Recipe::of(type_name).ok_or_else(|| Failure::rejected(format!("{type_name} has none")))?;
+            if let Some(cluster) = recipe.cluster_property
+                && let Live::Model(model) = self.cloud_control.read(type_name, identifier, Urgency::default()).await?
+                && model.expose().get(cluster).and_then(|name| name.as_str()).is_some_and(|name| !name.is_empty())
+            {
+                return Ok(None);
+            }
+            recipe.take(&self.session, identifier, address).await
+        };
+        Box::pin(snapshot).await.map_err(|failure: Failure| failure.during("cannot take a final snapshot"))
+    }
+
+    /// After this, the resource may be gone already.
+    pub async fn before_delete(
+        &self,
+        schema: &Schema,
+        identifier: &Identifier,
+        properties: &Value,
+    ) -> Result<(), Failure> {
+        Box::pin(farewell::before_delete(&self.session, schema.type_name(), identifier, properties)).await
+    }
+}
+
+/// The IAM actions that a resource takes beyond those that its schema lists.
+pub fn extra_permissions(schema: &Schema, properties: &Value, snapshot: bool) -> Vec<&'static str> {
+    let type_name = schema.type_name();
+    let of_provider = match schema.route() {
+        Route::Custom => custom::permissions(properties.get("ServiceToken").and_then(Value::as_str)),
+        Route::Service => services::permissions(type_name),
+        _ => &[],
+    };
+    let of_snapshot = Recipe::of(type_name).filter(|_| snapshot).map(|recipe| recipe.permissions).unwrap_or_default();
+    [of_provider, of_snapshot, farewell::permissions(type_name, properties)].concat()
+}

@@ -1,1 +1,126 @@
-//! The state module.
+//! What is known to exist: the model, the journal that changes it, and the lease that guards it.
+//!
+//! At rest a stack is one readable object. While a run holds it, and after one was killed, there
+//! is also a lock object, which carries the journal. See `docs/state.md`.
+
+mod entry;
+mod format;
+mod history;
+mod holder;
+mod journal;
+mod lock;
+mod record;
+mod shelf;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use entry::{Entry, Operation, Work};
+pub use format::{Format, Unreadable, decode, encode_pretty};
+pub use history::{Ending, Run, RunOutcome};
+pub use holder::Holder;
+pub use journal::{Journal, Patience};
+pub use record::{Config, Deposed, Input, Reason, Record, StoredOutput};
+pub use shelf::{Shelf, Stored};
+
+use crate::names::{AccountId, Address, Environment, InstanceId, StackId, StackKey, Token};
+use crate::stack::Settings;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct State {
+    pub format: Format,
+    pub account: AccountId,
+    #[serde(rename = "stack")]
+    pub key: StackKey,
+    pub id: StackId,
+    /// How many journal entries have ever been applied.
+    pub serial: u64,
+    pub settings: Settings,
+    /// The stacks that the app put before this one.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub after: BTreeSet<StackKey>,
+    pub resources: BTreeMap<Address, Arc<Record>>,
+    /// Resources that still exist, though their address has moved on.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub deposed: BTreeMap<Address, Vec<Deposed>>,
+    /// Mutations that may have been sent, and whose outcome is not yet known.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pending: BTreeMap<Token, Arc<Operation>>,
+    pub outputs: BTreeMap<String, StoredOutput>,
+    /// Whether the stack ever had an export, and so may have importers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_exported: bool,
+    pub history: Vec<Run>,
+}
+
+impl State {
+    pub fn new(account: AccountId, key: StackKey) -> Self {
+        let environment = Environment { account: account.clone(), region: key.region.clone() };
+        Self {
+            format: Format,
+            id: StackId::random(&environment, &key.name),
+            account,
+            key,
+            serial: 0,
+            settings: Settings::default(),
+            after: BTreeSet::new(),
+            resources: BTreeMap::new(),
+            deposed: BTreeMap::new(),
+            pending: BTreeMap::new(),
+            outputs: BTreeMap::new(),
+            has_exported: false,
+            history: Vec::new(),
+        }
+    }
+
+    /// The id, once anything has been stored under it.
+    pub fn stored_id(&self) -> Option<&StackId> {
+        (self.serial > 0).then_some(&self.id)
+    }
+
+    pub fn revision(&self) -> Option<Revision> {
+        self.stored_id().map(|id| Revision { id: id.clone(), serial: self.serial })
+    }
+
+    /// Whether the stack answers for nothing in the account.
+    pub fn holds_nothing(&self) -> bool {
+        self.resources.is_empty() && self.deposed.is_empty() && self.pending.is_empty()
+    }
+
+    pub fn deposed_at(&self, address: &Address) -> &[Deposed] {
+        self.deposed.get(address).map_or(&[], Vec::as_slice)
+    }
+
+    /// Current and deposed resources alike.
+    pub fn records(&self) -> impl Iterator<Item = (&Address, &Arc<Record>)> {
+        let deposed = self.deposed.iter().flat_map(|(address, old)| old.iter().map(move |old| (address, &old.record)));
+        self.resources.iter().chain(deposed)
+    }
+
+    pub fn record(&self, address: &Address, instance: &InstanceId) -> Option<&Arc<Record>> {
+        let deposed = self.deposed_at(address).iter().map(|old| &old.record);
+        self.resources.get(address).into_iter().chain(deposed).find(|record| record.instance == *instance)
+    }
+
+    /// Everything that the stack has read, or may be about to.
+    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+        let recorded = self.records().map(|(_, record)| &record.config);
+        let pending = self.pending.values().filter_map(|operation| operation.work.config());
+        let by_outputs = self.outputs.values().flat_map(|output| &output.inputs);
+        recorded.chain(pending).flat_map(|config| &config.inputs).chain(by_outputs)
+    }
+}
+
+/// One moment in the life of one stack.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Revision {
+    pub id: StackId,
+    pub serial: u64,
+}

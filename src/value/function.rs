@@ -44,7 +44,7 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("Fn::{function:?} {problem}")]
 pub struct FunctionError {
-    function: Function,
+    pub function: Function,
     problem: String,
 }
 

@@ -7,6 +7,7 @@
 mod encoding;
 mod function;
 mod numeral;
+mod pointer;
 mod read;
 mod secret;
 
@@ -16,6 +17,7 @@ use indexmap::IndexMap;
 
 pub use function::{Call, Function, FunctionError};
 pub use numeral::Numeral;
+pub use pointer::{child_pointer, pointers_overlap};
 pub use read::{Attribute, Read};
 pub use secret::{DynamicReference, Revealed, Secret};
 

@@ -24,6 +24,10 @@ pub enum Secret {
 }
 
 impl Secret {
+    pub fn is_reference(&self) -> bool {
+        matches!(self, Self::Reference(_))
+    }
+
     /// Takes tens of milliseconds, on purpose. The salt is unique to the parameter but not random,
     /// so that the same inputs give the same plan before a stack has any state.
     pub fn parameter(environment: &Environment, stack: &StackName, name: &str, text: &str) -> Result<Self> {
@@ -77,6 +81,8 @@ const OPENING: &str = "{{resolve:";
 const CLOSING: &str = "}}";
 
 impl DynamicReference {
+    pub const OPENING: &str = OPENING;
+
     pub fn occurs_in(text: &str) -> bool {
         text.split_once(OPENING).is_some_and(|(_, rest)| rest.contains(CLOSING))
     }

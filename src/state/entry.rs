@@ -1,0 +1,159 @@
+//! Journal entries: the only way in which state changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Config, Deposed, Ending, Reason, Record, Run, State, StoredOutput, history};
+use crate::names::{Address, InstanceId, StackId, StackKey, Ticket, Token};
+use crate::provider::Verb;
+use crate::stack::{Policy, Settings};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Entry {
+    Begin(Run),
+    End(Ending),
+    /// An imported stack keeps the id that CloudFormation gave it.
+    Identify(StackId),
+    Configure {
+        settings: Settings,
+        after: BTreeSet<StackKey>,
+    },
+    Publish(BTreeMap<String, StoredOutput>),
+    /// Written before the mutation is sent.
+    Intend {
+        token: Token,
+        operation: Arc<Operation>,
+    },
+    Accepted {
+        token: Token,
+        ticket: Ticket,
+    },
+    /// The operation is over. What it did is in the entries written with this one.
+    Settle(Token),
+    /// Makes the record the address's current one. Another that was there is deposed.
+    Keep {
+        address: Address,
+        record: Arc<Record>,
+        displaced: Policy,
+    },
+    Depose {
+        address: Address,
+        deposed: Deposed,
+    },
+    /// The resource was deleted, or is no longer this address's to manage.
+    Release {
+        address: Address,
+        instance: InstanceId,
+    },
+}
+
+impl Entry {
+    pub fn keep(address: &Address, record: impl Into<Arc<Record>>) -> Self {
+        let record = record.into();
+        Self::Keep { address: address.clone(), displaced: record.declared().update_replace_policy, record }
+    }
+
+    pub fn release(address: &Address, record: &Record) -> Self {
+        Self::Release { address: address.clone(), instance: record.instance.clone() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Operation {
+    pub address: Address,
+    pub instance: InstanceId,
+    #[schemars(with = "String")]
+    pub began: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticket: Option<Ticket>,
+    pub work: Work,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Work {
+    Create {
+        config: Config,
+        /// The policy for the resource that this one replaces.
+        displaced: Policy,
+        /// A read had just shown the name to be free, so whatever has it now is ours.
+        vacant: bool,
+    },
+    Update {
+        config: Config,
+    },
+    Delete,
+}
+
+impl Work {
+    pub fn verb(&self) -> Verb {
+        match self {
+            Self::Create { .. } => Verb::Create,
+            Self::Update { .. } => Verb::Update,
+            Self::Delete => Verb::Delete,
+        }
+    }
+
+    pub fn config(&self) -> Option<&Config> {
+        match self {
+            Self::Create { config, .. } | Self::Update { config } => Some(config),
+            Self::Delete => None,
+        }
+    }
+}
+
+impl State {
+    pub(super) fn apply(&mut self, entry: Entry) {
+        self.serial = self.serial.saturating_add(1);
+        match entry {
+            Entry::Begin(run) => history::begin(&mut self.history, run),
+            Entry::End(ending) => history::end(&mut self.history, ending),
+            Entry::Identify(id) => self.id = id,
+            Entry::Configure { settings, after } => (self.settings, self.after) = (settings, after),
+            Entry::Publish(outputs) => {
+                self.has_exported |= outputs.values().any(|output| output.declared.export.is_some());
+                self.outputs = outputs;
+            }
+            Entry::Intend { token, operation } => {
+                self.pending.insert(token, operation);
+            }
+            Entry::Accepted { token, ticket } => {
+                if let Some(operation) = self.pending.get_mut(&token) {
+                    Arc::make_mut(operation).ticket = Some(ticket);
+                }
+            }
+            Entry::Settle(token) => {
+                self.pending.remove(&token);
+            }
+            Entry::Keep { address, record, displaced } => {
+                self.release(&address, &record.instance);
+                if let Some(old) = self.resources.insert(address.clone(), record) {
+                    self.depose(address, Deposed { reason: Reason::Replaced(displaced), record: old });
+                }
+            }
+            Entry::Depose { address, deposed } => self.depose(address, deposed),
+            Entry::Release { address, instance } => self.release(&address, &instance),
+        }
+    }
+
+    fn depose(&mut self, address: Address, deposed: Deposed) {
+        self.deposed.entry(address).or_default().push(deposed);
+    }
+
+    fn release(&mut self, address: &Address, instance: &InstanceId) {
+        if self.resources.get(address).is_some_and(|record| record.instance == *instance) {
+            self.resources.remove(address);
+        }
+        if let Some(deposed) = self.deposed.get_mut(address) {
+            deposed.retain(|old| old.record.instance != *instance);
+            if deposed.is_empty() {
+                self.deposed.remove(address);
+            }
+        }
+    }
+}

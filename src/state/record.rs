@@ -1,0 +1,136 @@
+//! What state keeps about a resource and an output.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::GeneratedName;
+use crate::names::{Identifier, InstanceId, StackKey, TypeName};
+use crate::stack::{Declaration, Output, Policy};
+use crate::value::{Attribute, Read, Value};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    pub instance: InstanceId,
+    pub identifier: Identifier,
+    /// The identifier holds a secret, so it is masked when printed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub secret_identifier: bool,
+    #[serde(flatten)]
+    pub config: Config,
+    /// The attributes that something has read.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub attributes: BTreeMap<Attribute, Value>,
+    /// How many updates were sent. A secret attribute is stamped with the one that last moved it.
+    #[serde(default)]
+    pub generation: u64,
+    /// The properties of each update that has failed since, and may have been applied in part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempted: Vec<Value>,
+}
+
+impl Record {
+    pub fn new(instance: InstanceId, identifier: Identifier, config: Config) -> Self {
+        let attributes = BTreeMap::new();
+        Self {
+            instance,
+            identifier,
+            secret_identifier: false,
+            config,
+            attributes,
+            generation: 0,
+            attempted: Vec::new(),
+        }
+    }
+
+    pub fn type_name(&self) -> &TypeName {
+        &self.config.declared.type_name
+    }
+
+    pub fn declared(&self) -> &Declaration {
+        &self.config.declared
+    }
+
+    pub fn applied(&self) -> &Value {
+        self.config.applied()
+    }
+
+    pub fn is_same_resource(&self, type_name: &TypeName, identifier: &Identifier) -> bool {
+        self.type_name() == type_name && self.identifier == *identifier
+    }
+
+    pub fn printable_identifier(&self) -> &str {
+        if self.secret_identifier { crate::redact::MASK } else { self.identifier.as_str() }
+    }
+}
+
+/// A declaration, and what it came to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Config {
+    pub declared: Declaration,
+    /// The properties with their reads resolved and the stack's tags added, where that differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    applied: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generated_name: Option<GeneratedName>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<Input>,
+}
+
+impl Config {
+    pub fn new(declared: Declaration, applied: Value, inputs: Vec<Input>) -> Self {
+        let applied = (applied != declared.properties).then_some(applied);
+        Self { declared, applied, generated_name: None, inputs }
+    }
+
+    pub fn applied(&self) -> &Value {
+        self.applied.as_ref().unwrap_or(&self.declared.properties)
+    }
+
+    /// The properties that the resource was created with, its generated name included.
+    pub fn named(&self) -> Value {
+        let applied = self.applied().clone();
+        match &self.generated_name {
+            Some(name) => name.apply(applied),
+            None => applied,
+        }
+    }
+}
+
+/// What one read gave.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Input {
+    pub read: Read,
+    pub value: Value,
+    /// The stack that gave it, if that is another of ours.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<StackKey>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Deposed {
+    pub reason: Reason,
+    pub record: Arc<Record>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Reason {
+    /// Another resource took its address, under this policy.
+    Replaced(Policy),
+    /// A create failed, and left it behind.
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StoredOutput {
+    pub value: Value,
+    pub declared: Output,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<Input>,
+}

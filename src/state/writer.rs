@@ -1,0 +1,162 @@
+//! The conditional writes of one run, from taking the lock to giving it up.
+
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::format::{encode, encode_pretty};
+use super::lock::{Lock, Sealed, Segment};
+use super::shelf::{SIDE_BY_SIDE, Snapshot};
+use super::{Entry, Format, Holder, Shelf, State, Stored};
+use crate::error::{Error, Result};
+use crate::names::StackName;
+use crate::store::{Condition, Version, Written};
+
+/// The tail is rewritten with every write, so past this size it is moved to a segment of its own.
+const MAX_LOCK_BYTES: usize = 16 << 10;
+
+pub(super) struct Writer {
+    shelf: Shelf,
+    name: StackName,
+    lease: Duration,
+    lock: Lock,
+    version: Version,
+    snapshot: Option<Snapshot>,
+    last_write: Instant,
+}
+
+impl Writer {
+    /// `None` if another run wrote the lock first. An earlier run's journal is carried on.
+    pub async fn take(shelf: &Shelf, seen: Stored, holder: &Holder, lease: Duration) -> Result<Option<(Self, State)>> {
+        let Stored { state, snapshot, lock: previous } = seen;
+        let name = state.key.name.clone();
+        let (sealed, tail) = match &previous {
+            Some((lock, _)) if lock.tail.serial() == state.serial => (lock.sealed.clone(), lock.tail.clone()),
+            _ => (Vec::new(), Segment::empty(0)),
+        };
+        let lock = Lock {
+            format: Format,
+            run: uuid::Uuid::new_v4(),
+            writes: 0,
+            holder: Holder { since: Timestamp::now(), ..holder.clone() },
+            expires: expiry(lease),
+            stack_id: state.id.clone(),
+            sealed,
+            tail,
+        };
+        let condition = previous.as_ref().map_or(Condition::Absent, |(_, version)| Condition::At(version));
+        let Written::Stored(version) = shelf.store.put(&shelf.lock_key(&name), encode(&lock)?, condition).await? else {
+            return Ok(None);
+        };
+        let mut writer =
+            Self { shelf: shelf.clone(), name, lease, lock, version, snapshot, last_write: Instant::now() };
+        let state = writer.catch_up(state).await?;
+        Ok(Some((writer, state)))
+    }
+
+    /// A whole run may have come and gone between reading the state and taking the lock.
+    async fn catch_up(&mut self, mut state: State) -> Result<State> {
+        let at_rest = self.shelf.store.get(&self.shelf.state_key(&self.name)).await?;
+        if at_rest.as_ref().map(|object| &object.version) != self.snapshot.as_ref().map(|snapshot| &snapshot.version) {
+            Stored { state, snapshot: self.snapshot, .. } = self.shelf.load(&self.name).await?;
+        }
+        if self.lock.tail.serial() != state.serial {
+            (self.lock.sealed, self.lock.tail) = (Vec::new(), Segment::empty(state.serial));
+        }
+        self.lock.stack_id = state.id.clone();
+        Ok(state)
+    }
+
+    pub fn serial(&self) -> u64 {
+        self.lock.tail.serial()
+    }
+
+    pub fn idle_for(&self) -> Duration {
+        self.last_write.elapsed()
+    }
+
+    /// Also renews the lease.
+    pub async fn append(&mut self, entries: Vec<Entry>) -> Result<()> {
+        self.lock.tail.entries.extend(entries);
+        self.lock.writes += 1;
+        self.lock.expires = expiry(self.lease);
+        let mut body = encode(&self.lock)?;
+        if body.len() > MAX_LOCK_BYTES && !self.lock.tail.entries.is_empty() {
+            self.seal().await?;
+            body = encode(&self.lock)?;
+        }
+        let written = self.shelf.store.put(&self.shelf.lock_key(&self.name), body, Condition::At(&self.version)).await;
+        self.version = self.expect_stored(written)?;
+        self.last_write = Instant::now();
+        Ok(())
+    }
+
+    /// The segment counts only once the lock names it, so a run that has lost the lock writes mere litter.
+    async fn seal(&mut self) -> Result<()> {
+        let (run, serial) = (self.lock.run, self.serial());
+        let number = self.lock.sealed.pop_if(|sealed| sealed.run == run).map_or(0, |sealed| sealed.segments);
+        let segment = std::mem::replace(&mut self.lock.tail, Segment::empty(serial));
+        self.lock.sealed.push(Sealed { run, segments: number + 1, serial });
+        let key = self.shelf.segment_key(&self.name, run, number);
+        let written = self.shelf.store.put(&key, encode(&segment)?, Condition::Absent).await;
+        self.expect_stored(written).map(drop)
+    }
+
+    /// Writes the state object. `state` must hold nothing that the journal does not.
+    pub async fn fold(&mut self, state: &State) -> Result<()> {
+        if self.snapshot.as_ref().map_or(0, |snapshot| snapshot.serial) < state.serial {
+            let (key, body) = (self.shelf.state_key(&self.name), encode_pretty(state)?);
+            let mut written = self.put_snapshot(&key, body.clone()).await;
+            if matches!(written, Ok(Written::Conflict)) {
+                // The run before us may have woken up and folded its part of this same journal.
+                // What is there is safe to overwrite if we still hold the lock after reading it.
+                self.snapshot = self.shelf.read_snapshot(&self.name).await?.map(|(_, snapshot)| snapshot);
+                self.append(Vec::new()).await?;
+                written = self.put_snapshot(&key, body).await;
+            }
+            self.snapshot = Some(Snapshot { version: self.expect_stored(written)?, serial: state.serial });
+        }
+        let keys = self.lock.sealed.iter().flat_map(|sealed| self.shelf.segment_keys(&self.name, sealed));
+        let store = &self.shelf.store;
+        let remove = |key: String| async move {
+            if let Err(error) = store.delete(&key, None).await {
+                tracing::debug!("a folded journal segment stays: {error}");
+            }
+        };
+        stream::iter(keys).for_each_concurrent(SIDE_BY_SIDE, remove).await;
+        Ok(())
+    }
+
+    async fn put_snapshot(&self, key: &str, body: bytes::Bytes) -> Result<Written> {
+        let condition = self.snapshot.as_ref().map_or(Condition::Absent, |snapshot| Condition::At(&snapshot.version));
+        self.shelf.store.put(key, body, condition).await
+    }
+
+    /// Removes the folded state object. The journal is emptied first, or it would be left without its start.
+    pub async fn erase(&mut self) -> Result<()> {
+        let Some(snapshot) = self.snapshot.take() else { return Ok(()) };
+        (self.lock.sealed, self.lock.tail) = (Vec::new(), Segment::empty(0));
+        self.append(Vec::new()).await?;
+        self.shelf.store.delete(&self.shelf.state_key(&self.name), Some(&snapshot.version)).await
+    }
+
+    pub async fn unlock(&mut self) -> Result<()> {
+        self.shelf.store.delete(&self.shelf.lock_key(&self.name), Some(&self.version)).await
+    }
+
+    fn expect_stored(&self, written: Result<Written>) -> Result<Version> {
+        match written.map_err(|error| error.context(format!("the state of stack {} cannot be written", self.name)))? {
+            Written::Stored(version) => Ok(version),
+            Written::Conflict => {
+                Err(Error::failed(format!("another run has taken over the lock of stack {}", self.name))
+                    .help("this run has stopped; the other one carries on from its journal"))
+            }
+        }
+    }
+}
+
+fn expiry(lease: Duration) -> Timestamp {
+    Timestamp::now().checked_add(lease).unwrap_or(Timestamp::MAX)
+}

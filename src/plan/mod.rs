@@ -1,1 +1,34 @@
-//! The planner.
+//! The planner: a pure function from what should be, and what is, to the changes between them.
+//!
+//! Nothing here does I/O or reads a clock. `apply` calls the same functions again as unknown
+//! values become known, so a plan and its run cannot judge a change differently.
+
+mod binding;
+mod change;
+mod diff;
+mod exports;
+mod goal;
+mod guard;
+mod order;
+mod planner;
+mod removal;
+mod resource;
+mod restore;
+mod takeover;
+#[cfg(test)]
+mod tests;
+mod wiring;
+
+pub use binding::stale;
+pub use change::{
+    Action, Aspect, Cause, Certainty, Change, Disposal, Effect, Leaving, OutputChange, Plan, PropertyChange,
+    Replacement, StackPlan, Takeover, Trigger,
+};
+pub use diff::changes_since;
+pub use exports::check_exports;
+pub use goal::{Goal, Observed, Permissions, Purpose, Supplied, Target};
+pub use guard::Replacing;
+pub use order::{Place, break_cycles};
+pub use planner::plan;
+pub use removal::Removal;
+pub use wiring::{Known, Wiring, in_place};

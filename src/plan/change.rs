@@ -1,0 +1,277 @@
+//! What a plan says.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::error::Diagnostic;
+use crate::names::{Address, ExportName, InstanceId, StackKey, TypeName};
+use crate::stack::Declaration;
+use crate::state::Revision;
+use crate::value::{Read, Value};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Plan {
+    pub stacks: Vec<StackPlan>,
+    /// Why the guards would refuse to apply it.
+    #[serde(skip)]
+    pub refusals: Vec<Diagnostic>,
+    #[serde(skip)]
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Plan {
+    /// Whether there is nothing to show.
+    pub fn is_empty(&self) -> bool {
+        self.stacks.iter().all(StackPlan::is_empty)
+    }
+
+    /// The same for the same inputs and state.
+    pub fn digest(&self) -> String {
+        let mut json = serde_json::to_value(&self.stacks).unwrap_or_default();
+        json.sort_all_objects();
+        hex::encode(Sha256::digest(json.to_string()))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StackPlan {
+    #[serde(rename = "stack")]
+    pub key: StackKey,
+    /// The state that the plan starts from; none for a new stack.
+    pub revision: Option<Revision>,
+    /// By address. An address may also have leftovers to delete, so it can occur more than once.
+    pub changes: Vec<Change>,
+    pub outputs: Vec<OutputChange>,
+    pub settings: Vec<Aspect>,
+    /// State must be written though nothing shows, say for a parameter that nothing reads.
+    pub bookkeeping: bool,
+    /// Nothing may be deleted yet, because another stack still holds an earlier value of an export.
+    pub holds_cleanup: bool,
+}
+
+impl StackPlan {
+    pub fn new(key: StackKey, revision: Option<Revision>, changes: Vec<Change>) -> Self {
+        Self {
+            key,
+            revision,
+            changes,
+            outputs: Vec::new(),
+            settings: Vec::new(),
+            bookkeeping: false,
+            holds_cleanup: false,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.outputs.is_empty() && self.settings.is_empty()
+    }
+
+    pub fn needs_applying(&self) -> bool {
+        self.bookkeeping || !self.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Change {
+    pub address: Address,
+    /// As the template names it.
+    #[serde(rename = "type")]
+    pub type_name: TypeName,
+    pub action: Action,
+    pub properties: Vec<PropertyChange>,
+    /// What changes besides properties. None of it calls a service.
+    pub aspects: Vec<Aspect>,
+    pub takeover: Option<Takeover>,
+    /// A custom resource that is sent a request only because a reader needs data that state lacks.
+    pub reruns: bool,
+    pub construct_path: Option<String>,
+}
+
+impl Change {
+    pub fn new(address: &Address, declared: &Declaration, action: Action) -> Self {
+        Self {
+            address: address.clone(),
+            type_name: declared.declared_type().clone(),
+            action,
+            properties: Vec::new(),
+            aspects: Vec::new(),
+            takeover: None,
+            reruns: false,
+            construct_path: declared.construct_path.clone(),
+        }
+    }
+
+    pub fn replacement(&self) -> Option<&Replacement> {
+        match &self.action {
+            Action::Replace(replacement) => Some(replacement),
+            _ => None,
+        }
+    }
+
+    /// Whether it replaces the resource only if what is not known yet turns out that way.
+    pub fn is_conditional(&self) -> bool {
+        self.replacement().is_some_and(|replacement| replacement.certainty != Certainty::Certain)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Action {
+    Create,
+    Update,
+    Replace(Replacement),
+    Remove {
+        instance: InstanceId,
+        why: Leaving,
+        disposal: Disposal,
+        holds_data: bool,
+    },
+    /// Recorded as it is. The identifier is masked if it holds a secret.
+    Import {
+        identifier: String,
+    },
+}
+
+impl Action {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Replace(_) => "replace",
+            Self::Remove { disposal: Disposal::Forget, .. } => "forget",
+            Self::Remove { .. } => "delete",
+            Self::Import { .. } => "import",
+        }
+    }
+
+    pub fn is_removal(&self) -> bool {
+        matches!(self, Self::Remove { .. })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Replacement {
+    pub trigger: Trigger,
+    pub certainty: Certainty,
+    /// The old resource goes before the new one is made.
+    pub delete_first: bool,
+    /// What becomes of the old resource.
+    pub disposal: Disposal,
+    pub holds_data: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Trigger {
+    /// Those whose [`Effect`] is not in place.
+    Properties,
+    /// The type that it was.
+    Type(TypeName),
+    /// `--replace=ID`.
+    Requested,
+    /// A resource that the stack still holds fits, and takes the address. Nothing is created.
+    Takeover,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Certainty {
+    /// Only if an update elsewhere moves a value. The guards judge it when that is known.
+    Possible,
+    /// Unless a value turns out equal, or the service manages in place. The guards judge it now.
+    Likely,
+    Certain,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Disposal {
+    Delete,
+    SnapshotThenDelete,
+    /// Left in the account, and dropped from state.
+    Forget,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Leaving {
+    /// It is not in the template, or its stack is being destroyed.
+    Undeclared,
+    /// An earlier run replaced it.
+    Replaced,
+    /// An earlier run's failed create left it behind.
+    Failed,
+}
+
+/// A resource of the stack that this address gets instead of a new one: one that it had before,
+/// or one of the same name whose logical id is leaving the template.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Takeover {
+    pub from: Address,
+    pub instance: InstanceId,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PropertyChange {
+    /// A JSON pointer. It goes through maps, and stops at a list.
+    pub path: String,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+    pub effect: Effect,
+    /// The changes that `after` waits for.
+    pub causes: Vec<Cause>,
+}
+
+impl PropertyChange {
+    pub fn is_unknown(&self) -> bool {
+        self.after.as_ref().is_some_and(Value::has_unknown)
+    }
+
+    pub fn has_secret(&self) -> bool {
+        self.before.iter().chain(&self.after).any(Value::has_secret)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Effect {
+    InPlace,
+    /// The schema says that it sometimes replaces, and not when.
+    MayReplace,
+    Replaces,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Cause {
+    pub read: Read,
+    pub stack: StackKey,
+    pub address: Address,
+}
+
+/// A change to a policy, a dependency or a setting.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Aspect {
+    pub name: String,
+    pub before: String,
+    pub after: String,
+}
+
+impl Aspect {
+    pub fn if_changed(name: &str, before: String, after: String) -> Option<Self> {
+        (before != after).then(|| Self { name: name.to_owned(), before, after })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OutputChange {
+    pub name: String,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+    pub export_before: Option<ExportName>,
+    pub export_after: Option<ExportName>,
+}

@@ -1,0 +1,63 @@
+//! The order in which the resources of a run come to be.
+
+use std::collections::{BTreeSet, HashMap};
+
+use petgraph::algo::{greedy_feedback_arc_set, is_cyclic_directed, toposort};
+use petgraph::graph::DiGraph;
+use petgraph::visit::EdgeRef;
+
+use super::Wiring;
+use crate::names::Address;
+use crate::stack::Declaration;
+
+/// An address in one of the run's stacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place<'a> {
+    pub stack: usize,
+    pub address: &'a Address,
+}
+
+impl<'a> Wiring<'a> {
+    pub fn declarations(&self) -> impl Iterator<Item = (Place<'a>, &'a Declaration)> + use<'a> {
+        self.targets.iter().enumerate().flat_map(|(stack, target)| {
+            target.stack.resources.iter().map(move |(address, declared)| (Place { stack, address }, declared))
+        })
+    }
+
+    /// The declared resources that must be ready before this one.
+    pub fn dependencies(&self, place: Place<'a>, declared: &'a Declaration) -> BTreeSet<Place<'a>> {
+        let stack = place.stack;
+        let own = declared.depends_on.iter().map(|address| Place { stack, address });
+        let read = declared.reads().into_iter().flat_map(|read| self.sources(stack, read)).map(|(source, _)| source);
+        own.chain(read)
+            .filter(|source| self.targets[source.stack].stack.resources.contains_key(source.address))
+            .collect()
+    }
+
+    /// Every declared resource, after those it depends on.
+    pub fn in_order(&self) -> Vec<(Place<'a>, &'a Declaration)> {
+        let mut graph = DiGraph::new();
+        let nodes: HashMap<_, _> = self.declarations().map(|node| (node.0, graph.add_node(node))).collect();
+        for node in graph.node_indices() {
+            let (place, declared) = graph[node];
+            for dependency in self.dependencies(place, declared).iter().filter_map(|place| nodes.get(place)) {
+                graph.add_edge(*dependency, node, ());
+            }
+        }
+        break_cycles(&mut graph);
+        toposort(&graph, None).unwrap_or_default().into_iter().map(|node| graph[node]).collect()
+    }
+}
+
+/// A template has no cycles, but state can: after an unfinished run it holds the dependencies of
+/// two templates, which may point opposite ways.
+pub fn break_cycles<N>(graph: &mut DiGraph<N, ()>) {
+    if is_cyclic_directed(&*graph) {
+        let mut back: Vec<_> = greedy_feedback_arc_set(&*graph).map(|edge| edge.id()).collect();
+        // Removing an edge renumbers the last one.
+        back.sort_unstable();
+        for edge in back.into_iter().rev() {
+            graph.remove_edge(edge);
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Plans every resource in dependency order, then each stack's outputs and removals.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::resource::{Foresight, Prospect};
+use super::{Action, Aspect, Change, Goal, OutputChange, Place, Plan, Purpose, StackPlan, Wiring, exports};
+use crate::error::{Diagnostic, Result};
+use crate::names::{Address, InstanceId};
+use crate::stack::Settings;
+use crate::state::{Record, State, StoredOutput};
+use crate::value::{Attribute, Secret, Value};
+
+/// `states` are those of the goal's targets, in the same order.
+pub fn plan(goal: &Goal, states: &[State]) -> Result<Plan> {
+    let wiring = Wiring::new(&goal.targets)?;
+    let mut rerun = HashSet::new();
+    loop {
+        let planner = Planner::new(goal, &wiring, states, &rerun).plan_resources()?;
+        let more = planner.sources_of_forgotten_secrets();
+        if more.is_subset(&rerun) {
+            return planner.finish();
+        }
+        rerun.extend(more);
+    }
+}
+
+pub(super) struct Planner<'a> {
+    pub goal: &'a Goal,
+    pub wiring: &'a Wiring<'a>,
+    pub states: &'a [State],
+    /// Custom resources to run again, because a change needs their NoEcho data.
+    pub rerun: &'a HashSet<InstanceId>,
+    pub wanted: HashMap<Place<'a>, Vec<Attribute>>,
+    pub foresight: Foresight<'a>,
+    /// Resources that have found a new address, or their old one again.
+    pub taken: HashSet<&'a InstanceId>,
+    /// The resources that an address could take over, by stack, type and unique key.
+    pub spare_by_name: HashMap<(usize, String), (&'a Address, &'a Arc<Record>)>,
+    /// The secrets that the planned changes cannot do without.
+    pub needed_secrets: HashSet<Secret>,
+    pub plan: Plan,
+}
+
+impl<'a> Planner<'a> {
+    fn new(goal: &'a Goal, wiring: &'a Wiring<'a>, states: &'a [State], rerun: &'a HashSet<InstanceId>) -> Self {
+        let stacks =
+            states.iter().map(|state| StackPlan::new(state.key.clone(), state.revision(), Vec::new())).collect();
+        Self {
+            goal,
+            wiring,
+            states,
+            rerun,
+            wanted: wiring.wanted(),
+            foresight: Foresight { states, prospects: HashMap::new() },
+            taken: HashSet::new(),
+            spare_by_name: super::takeover::spare_by_name(goal, states),
+            needed_secrets: HashSet::new(),
+            plan: Plan { stacks, ..Plan::default() },
+        }
+    }
+
+    fn plan_resources(mut self) -> Result<Self> {
+        for (place, declared) in self.wiring.in_order() {
+            self.plan_resource(place, declared).map_err(|mut error| {
+                error.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.location = self.goal.locate(place, ""));
+                error.context(self.goal.describe(place, declared))
+            })?;
+        }
+        Ok(self)
+    }
+
+    /// NoEcho data is not stored and cannot be read back: only another request gives it.
+    fn sources_of_forgotten_secrets(&self) -> HashSet<InstanceId> {
+        let needed: HashSet<&InstanceId> = (self.needed_secrets.iter())
+            .filter_map(|secret| if let Secret::Attribute { instance, .. } = secret { Some(instance) } else { None })
+            .collect();
+        let unchanged = self.foresight.prospects.values().filter_map(Prospect::unchanged);
+        let sources = unchanged.filter(|record| record.type_name().is_custom() && needed.contains(&record.instance));
+        sources.map(|record| record.instance.clone()).collect()
+    }
+
+    fn finish(mut self) -> Result<Plan> {
+        for (stack, state) in self.states.iter().enumerate() {
+            let target = &self.goal.targets[stack];
+            let outputs = self.wiring.resolve_outputs(stack, &self.foresight)?;
+            self.guard_exports(stack, &outputs)?;
+            self.plan.refusals.extend(self.goal.termination_refusal(state));
+            self.plan_removals(stack, &outputs)?;
+
+            let planned = &mut self.plan.stacks[stack];
+            planned.changes.sort_by(|one, other| one.address.cmp(&other.address));
+            planned.outputs = output_changes(&state.outputs, &outputs);
+            if self.goal.purpose != Purpose::Destroy {
+                planned.settings = setting_changes(&state.settings, &target.stack.settings);
+                planned.bookkeeping |= state.stored_id().is_none()
+                    || state.outputs != outputs
+                    || (&state.settings, &state.after) != (&target.stack.settings, &target.stack.after);
+            }
+        }
+        Ok(self.plan)
+    }
+
+    fn guard_exports(&mut self, stack: usize, outputs: &BTreeMap<String, StoredOutput>) -> Result<()> {
+        // Going back restores what importers have already read.
+        if self.goal.purpose == Purpose::Rollback {
+            return Ok(());
+        }
+        let state = &self.states[stack];
+        exports::check_names_are_free(self.goal, &state.key, outputs)?;
+        let refusals =
+            exports::check_exports(self.goal, state, outputs, |value| !self.is_expected_to_move(stack, value));
+        self.plan.refusals.extend(refusals);
+        if self.goal.purpose == Purpose::Deploy {
+            self.plan.refusals.extend(exports::check_dropped(self.wiring, stack, self.states));
+        }
+        Ok(())
+    }
+
+    fn plan_removals(&mut self, stack: usize, outputs: &BTreeMap<String, StoredOutput>) -> Result<()> {
+        let state = &self.states[stack];
+        let lagging =
+            exports::lagging_importer(self.goal, state, outputs).filter(|_| self.goal.purpose == Purpose::Deploy);
+        if let Some((importer, export)) = lagging {
+            self.plan.stacks[stack].holds_cleanup = true;
+            let message = format!(
+                "stack {importer} still uses an earlier value of export {export}, so nothing in {} is deleted yet",
+                state.key
+            );
+            self.plan
+                .warnings
+                .push(Diagnostic::warning(message).help(format!("deploy {importer}, then {} again", state.key)));
+            return Ok(());
+        }
+        for address in state.resources.keys().chain(state.deposed.keys()).collect::<BTreeSet<_>>() {
+            let place = Place { stack, address };
+            for removal in self.goal.removals(place, state)? {
+                let record = &removal.record;
+                if !self.taken.contains(&record.instance) {
+                    self.plan.refusals.extend(self.goal.removal_refusal(place, &removal));
+                    let super::Removal { why, disposal, holds_data, .. } = removal;
+                    let action = Action::Remove { instance: record.instance.clone(), why, disposal, holds_data };
+                    self.plan.stacks[stack].changes.push(Change::new(address, record.declared(), action));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn output_changes(
+    before: &BTreeMap<String, StoredOutput>,
+    after: &BTreeMap<String, StoredOutput>,
+) -> Vec<OutputChange> {
+    let parts = |output: Option<&StoredOutput>| -> (Option<Value>, _) {
+        (output.map(|output| output.value.clone()), output.and_then(|output| output.declared.export.clone()))
+    };
+    let changes = before.keys().chain(after.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(|name| {
+        let description =
+            |outputs: &BTreeMap<String, StoredOutput>| outputs.get(name).map(|o| o.declared.description.clone());
+        let (old, new) = (parts(before.get(name)), parts(after.get(name)));
+        (old != new || description(before) != description(after)).then(|| OutputChange {
+            name: name.clone(),
+            before: old.0,
+            after: new.0,
+            export_before: old.1,
+            export_after: new.1,
+        })
+    });
+    changes.collect()
+}
+
+fn setting_changes(before: &Settings, after: &Settings) -> Vec<Aspect> {
+    let tags = |settings: &Settings| {
+        super::resource::listed(settings.tags.iter().map(|(key, value)| format!("{key}={value}")))
+    };
+    let protection = |settings: &Settings| if settings.termination_protection { "on" } else { "off" }.to_owned();
+    let changes = [
+        Aspect::if_changed("tags", tags(before), tags(after)),
+        Aspect::if_changed("termination protection", protection(before), protection(after)),
+    ];
+    changes.into_iter().flatten().collect()
+}

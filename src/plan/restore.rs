@@ -1,0 +1,63 @@
+//! An earlier state as a target, for a rollback or for reverting drift.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Supplied, Target};
+use crate::catalog::Catalog;
+use crate::names::{Address, InstanceId};
+use crate::stack::{Output, Stack};
+use crate::state::{Input, State};
+use crate::value::{Read, Value};
+
+pub struct Baseline {
+    /// The resource that each address had.
+    pub instances: BTreeMap<Address, InstanceId>,
+    /// Every resource that the stack held. Going back deletes none of them unasked.
+    pub held: BTreeSet<InstanceId>,
+    /// The reads that keep the value they gave: those of other stacks that are not going back,
+    /// and those that an earlier, unfinished run had left behind their source.
+    pub frozen: BTreeMap<Address, Vec<Input>>,
+}
+
+impl Target {
+    /// `together` are the states of all the stacks that go back in the same run.
+    pub fn restoring(state: &State, together: &[State], catalog: Catalog) -> Self {
+        let follows = |input: &Input| source_value(input, state, together) == Some(&input.value);
+        let mut stack = Stack::empty(state.key.clone());
+        (stack.settings, stack.after) = (state.settings.clone(), state.after.clone());
+        let mut baseline = Baseline {
+            instances: BTreeMap::new(),
+            held: state.records().map(|(_, record)| record.instance.clone()).collect(),
+            frozen: BTreeMap::new(),
+        };
+        for (address, record) in &state.resources {
+            stack.resources.insert(address.clone(), record.declared().clone());
+            baseline.instances.insert(address.clone(), record.instance.clone());
+            let frozen = record.config.inputs.iter().filter(|input| !follows(input));
+            baseline.frozen.insert(address.clone(), frozen.cloned().collect());
+        }
+        let mut outside = BTreeMap::new();
+        for (name, output) in &state.outputs {
+            let (external, own): (Vec<_>, Vec<_>) =
+                output.inputs.iter().partition(|input| !matches!(input.read, Read::Resource { .. }));
+            let value = if own.into_iter().all(follows) { &output.declared.value } else { &output.value };
+            stack.outputs.insert(name.clone(), Output { value: value.clone(), ..output.declared.clone() });
+            for Input { read, value, from } in external.into_iter().cloned() {
+                outside.insert(read, Supplied { value, from });
+            }
+        }
+        Self { outside, baseline: Some(baseline), ..Self::new(stack, catalog) }
+    }
+}
+
+fn source_value<'a>(input: &Input, own: &'a State, together: &'a [State]) -> Option<&'a Value> {
+    let outputs = || together.iter().find(|state| Some(&state.key) == input.from.as_ref()).map(|state| &state.outputs);
+    match &input.read {
+        Read::Resource { address, attribute } => own.resources.get(address)?.attributes.get(attribute),
+        Read::Output { name, .. } => outputs()?.get(name).map(|output| &output.value),
+        Read::Export(name) => {
+            outputs()?.values().find(|output| output.declared.export.as_ref() == Some(name)).map(|output| &output.value)
+        }
+        Read::SsmParameter(_) | Read::StackId => None,
+    }
+}

@@ -1,0 +1,217 @@
+//! Which resource, in which stack of the run, each read comes from.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use petgraph::algo::{tarjan_scc, toposort};
+use petgraph::graphmap::DiGraphMap;
+
+use super::{Place, Target};
+use crate::catalog::Schema;
+use crate::error::{Error, Result};
+use crate::names::{Address, ExportName, Region, StackKey};
+use crate::stack::{Declaration, Output, Tags};
+use crate::state::{Config, Input, StoredOutput};
+use crate::value::{Attribute, Read, Value};
+
+/// The values that exist so far: foreseen ones while planning, real ones while applying.
+pub trait Known {
+    fn attribute(&self, place: Place<'_>, attribute: &Attribute) -> Option<Value>;
+
+    /// A read that neither a resource nor a stack answers.
+    fn other(&self, stack: usize, read: &Read) -> Option<Value>;
+}
+
+/// Stacks are numbered by their position among the targets.
+pub struct Wiring<'a> {
+    pub targets: &'a [Target],
+    numbers: HashMap<&'a StackKey, usize>,
+    exports: HashMap<(&'a Region, &'a ExportName), (usize, &'a Output)>,
+    /// For each stack, those of the run whose outputs it reads.
+    read_stacks: Vec<BTreeSet<usize>>,
+}
+
+impl<'a> Wiring<'a> {
+    pub fn new(targets: &'a [Target]) -> Result<Self> {
+        let numbers = targets.iter().enumerate().map(|(number, target)| (target.key(), number)).collect();
+        let mut wiring = Self { targets, numbers, exports: HashMap::new(), read_stacks: Vec::new() };
+        for (number, target) in targets.iter().enumerate() {
+            for output in target.stack.outputs.values() {
+                let Some(name) = &output.export else { continue };
+                if let Some((other, _)) = wiring.exports.insert((&target.key().region, name), (number, output)) {
+                    return Err(super::exports::taken(name, target.key(), targets[other].key()));
+                }
+            }
+        }
+        let read_by = |(number, target): (usize, &Target)| {
+            target.stack.reads().filter_map(|read| Some(wiring.output(number, read)?.0)).collect()
+        };
+        wiring.read_stacks = targets.iter().enumerate().map(read_by).collect();
+        wiring.check_for_cycles()?;
+        Ok(wiring)
+    }
+
+    fn check_for_cycles(&self) -> Result<()> {
+        let edges = (0..self.targets.len()).flat_map(|stack| self.upstream(stack).map(move |earlier| (earlier, stack)));
+        let graph: DiGraphMap<usize, ()> = edges.collect();
+        let Err(cycle) = toposort(&graph, None) else { return Ok(()) };
+        let members = tarjan_scc(&graph).into_iter().filter(|members| members.contains(&cycle.node_id())).flatten();
+        let names: BTreeSet<&str> = members.map(|stack| self.targets[stack].key().name.as_str()).collect();
+        let names = Vec::from_iter(names).join(", ");
+        Err(Error::bad_input(format!("these stacks depend on themselves or on each other in a circle: {names}")))
+    }
+
+    pub fn number(&self, key: &StackKey) -> Option<usize> {
+        self.numbers.get(key).copied()
+    }
+
+    /// The stacks of the run that this one reads, or that its app puts before it.
+    pub fn upstream(&self, stack: usize) -> impl Iterator<Item = usize> {
+        let declared = self.targets[stack].stack.after.iter().filter_map(|key| self.number(key));
+        declared.chain(self.read_stacks[stack].iter().copied()).collect::<BTreeSet<_>>().into_iter()
+    }
+
+    pub fn reads_stack(&self, reader: usize, source: usize) -> bool {
+        self.read_stacks[reader].contains(&source)
+    }
+
+    /// The output, of a stack in the run, that answers a read.
+    pub fn output(&self, stack: usize, read: &Read) -> Option<(usize, &'a Output)> {
+        match read {
+            Read::Export(name) => self.exports.get(&(&self.targets[stack].key().region, name)).copied(),
+            Read::Output { stack, name, role: None } => {
+                let number = self.number(stack)?;
+                Some((number, self.targets[number].stack.outputs.get(name)?))
+            }
+            _ => None,
+        }
+    }
+
+    /// The attributes that a read comes down to, through any number of outputs.
+    pub fn sources<'r>(&self, stack: usize, read: &'r Read) -> BTreeSet<(Place<'r>, &'r Attribute)>
+    where
+        'a: 'r,
+    {
+        let (mut found, mut seen, mut waiting) = (BTreeSet::new(), BTreeSet::new(), vec![(stack, read)]);
+        while let Some((stack, read)) = waiting.pop() {
+            if let Read::Resource { address, attribute } = read {
+                found.insert((Place { stack, address }, attribute));
+            } else if let Some((source, output)) = self.output(stack, read)
+                && seen.insert((stack, read))
+            {
+                waiting.extend(output.value.reads().into_iter().map(|read| (source, read)));
+            }
+        }
+        found
+    }
+
+    /// The attributes of each resource that something reads.
+    pub fn wanted(&self) -> HashMap<Place<'a>, Vec<Attribute>> {
+        let mut wanted: HashMap<Place<'a>, Vec<Attribute>> = HashMap::new();
+        for (stack, target) in self.targets.iter().enumerate() {
+            for read in target.stack.reads().collect::<BTreeSet<_>>() {
+                if let Read::Resource { address, attribute } = read {
+                    wanted.entry(Place { stack, address }).or_default().push(attribute.clone());
+                }
+            }
+        }
+        wanted
+    }
+
+    fn input(&self, stack: usize, read: &Read, known: &impl Known) -> Result<Option<Input>> {
+        let given = |value, from| Input { read: read.clone(), value, from };
+        if let Read::Resource { address, attribute } = read {
+            return Ok(known.attribute(Place { stack, address }, attribute).map(|value| given(value, None)));
+        }
+        if let Some((source, output)) = self.output(stack, read) {
+            let value = self.resolve_output(source, output, known)?.value;
+            return Ok((!value.has_unknown()).then(|| given(value, Some(self.targets[source].key().clone()))));
+        }
+        let outside = self.targets[stack].outside.get(read).cloned();
+        let outside = outside.map(|supplied| given(supplied.value, supplied.from));
+        Ok(outside.or_else(|| known.other(stack, read).map(|value| given(value, None))))
+    }
+
+    /// What each read gives. Those that are still unknown are left out.
+    fn inputs(&self, stack: usize, reads: BTreeSet<&Read>, frozen: &[Input], known: &impl Known) -> Result<Vec<Input>> {
+        let input = |read: &Read| match frozen.iter().find(|input| input.read == *read) {
+            Some(input) => Ok(Some(input.clone())),
+            None => self.input(stack, read, known),
+        };
+        reads.into_iter().filter_map(|read| input(read).transpose()).collect()
+    }
+
+    pub fn resolve_output(&self, stack: usize, output: &Output, known: &impl Known) -> Result<StoredOutput> {
+        let inputs = self.inputs(stack, output.value.reads(), &[], known)?;
+        let value = match resolve(&output.value, &inputs)? {
+            // CloudFormation's outputs are text.
+            scalar @ (Value::Bool(_) | Value::Number(_)) => scalar.as_text().unwrap_or_default().into(),
+            other => other,
+        };
+        Ok(StoredOutput { value, declared: output.clone(), inputs })
+    }
+
+    pub fn resolve_outputs(&self, stack: usize, known: &impl Known) -> Result<BTreeMap<String, StoredOutput>> {
+        let resolved = self.targets[stack].stack.outputs.iter().map(|(name, output)| {
+            let output = self.resolve_output(stack, output, known);
+            Ok((name.clone(), output.map_err(|error| error.context(format!("output {name}")))?))
+        });
+        resolved.collect()
+    }
+
+    /// A declaration with what is known filled in, as a new resource would get it.
+    pub fn configure(
+        &self,
+        place: Place<'_>,
+        declared: &Declaration,
+        schema: &Schema,
+        known: &impl Known,
+    ) -> Result<Config> {
+        let baseline = self.targets[place.stack].baseline.as_ref();
+        let frozen = baseline.and_then(|baseline| baseline.frozen.get(place.address)).map_or(&[][..], Vec::as_slice);
+        let inputs = self.inputs(place.stack, declared.reads(), frozen, known)?;
+        check_assumptions(declared, &inputs)?;
+        shape(declared.clone(), inputs, schema)
+    }
+}
+
+/// The configuration for a resource that exists: it keeps its generated name, and keeps its stack
+/// tags if new ones would replace it.
+pub fn in_place(config: &Config, existing: &Config, schema: &Schema) -> Result<Config> {
+    let stack_tags: &Tags = &existing.declared.stack_tags;
+    let mut config = if schema.can_retag() || config.declared.stack_tags == *stack_tags {
+        config.clone()
+    } else {
+        shape(Declaration { stack_tags: stack_tags.clone(), ..config.declared.clone() }, config.inputs.clone(), schema)?
+    };
+    config.generated_name =
+        existing.generated_name.clone().filter(|name| config.applied().get(&name.property).is_none());
+    Ok(config)
+}
+
+fn shape(declared: Declaration, inputs: Vec<Input>, schema: &Schema) -> Result<Config> {
+    let mut applied = schema.with_tags(resolve(&declared.properties, &inputs)?.seal(), &declared.stack_tags);
+    if applied != declared.properties {
+        // What conforming cannot mend is left for the service to refuse, in its own words.
+        (applied, _) = schema.conform(applied);
+    }
+    Ok(Config::new(declared, applied, inputs))
+}
+
+fn resolve(value: &Value, inputs: &[Input]) -> Result<Value> {
+    let by_read: HashMap<&Read, &Value> = inputs.iter().map(|input| (&input.read, &input.value)).collect();
+    value.resolve(|read| Ok(by_read.get(read).map(|value| (*value).clone())))
+}
+
+fn check_assumptions(declared: &Declaration, inputs: &[Input]) -> Result<()> {
+    for assumption in &declared.assumptions {
+        let (left, right) = (resolve(&assumption.left, inputs)?, resolve(&assumption.right, inputs)?);
+        if let (Some(left), Some(right)) = (left.as_text(), right.as_text())
+            && (left == right) != assumption.equal
+        {
+            let subject = &assumption.subject;
+            return Err(Error::failed(format!("{subject} depends on a value that turned out otherwise than planned"))
+                .help("deploy with --no-rollback so that the value is kept, then deploy again"));
+        }
+    }
+    Ok(())
+}

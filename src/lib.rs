@@ -3,6 +3,7 @@
 //! The command line is the product's interface; `docs/architecture.md` describes the modules.
 #![allow(dead_code, unused_imports)]
 
+mod account;
 mod adopt;
 mod apply;
 mod assembly;
@@ -16,6 +17,7 @@ mod model;
 mod names;
 mod plan;
 mod provider;
+mod redact;
 mod stack;
 mod state;
 mod store;

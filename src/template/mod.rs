@@ -58,6 +58,10 @@ impl Template {
         distinct.into_iter().map(TypeName::new).filter(compile::is_in_registry).collect()
     }
 
+    pub fn parameter_names(&self) -> impl Iterator<Item = &str> {
+        self.section("Parameters").iter().map(|parameter| &*parameter.key)
+    }
+
     fn section(&self, name: &str) -> &[Entry] {
         self.document.root.get(name).and_then(Node::as_map).unwrap_or_default()
     }

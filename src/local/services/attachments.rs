@@ -21,7 +21,6 @@ pub fn answer(context: &mut Context<'_>, call: &Call) -> Option<Answer> {
         ("ec2", "CreateNetworkAclEntry" | "ReplaceNetworkAclEntry" | "DeleteNetworkAclEntry") => {
             acl_entry(context, call)
         }
-        ("ec2", "DescribeNetworkAcls") => describe_acl(context, call),
         ("iam", "AddUserToGroup" | "RemoveUserFromGroup") => membership(context, call),
         ("elasticloadbalancing", "AddListenerCertificates" | "RemoveListenerCertificates") => {
             certificates(context, call)
@@ -48,26 +47,6 @@ fn acl_entry(context: &mut Context<'_>, call: &Call) -> Answer {
         _ => context.world.put(Resource::new(key, fields(call))),
     }
     Ok(json!({ "return": true }))
-}
-
-fn describe_acl(context: &Context<'_>, call: &Call) -> Answer {
-    let acl = call.required("NetworkAclId.1")?;
-    let prefix = format!("{acl}|");
-    let onward = context.world.resources_from(Key::new(context.region, ACL_ENTRY, &prefix));
-    let entries = onward.take_while(|entry| entry.key.identifier.as_str().starts_with(&prefix)).map(|entry| {
-        json!({
-            "ruleNumber": entry.text("/RuleNumber"),
-            "egress": entry.text("/Egress"),
-            "protocol": entry.text("/Protocol"),
-            "ruleAction": entry.text("/RuleAction"),
-            "cidrBlock": entry.text("/CidrBlock"),
-            "ipv6CidrBlock": entry.text("/Ipv6CidrBlock"),
-            "portRange": { "from": entry.text("/PortRange.From"), "to": entry.text("/PortRange.To") },
-            "icmpTypeCode": { "type": entry.text("/Icmp.Type"), "code": entry.text("/Icmp.Code") },
-        })
-    });
-    let entries: Vec<Json> = entries.collect();
-    Ok(json!({ "networkAclSet": { "item": { "networkAclId": acl, "entrySet": { "item": entries } } } }))
 }
 
 fn membership(context: &mut Context<'_>, call: &Call) -> Answer {

@@ -12,7 +12,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::wire::{Answer, Call, Refusal};
-use super::world::{Change, HandlerFailure, Key, Resource, Version};
+use super::world::{HandlerFailure, Key, Resource, Version};
 use super::{Context, generate};
 
 pub(super) fn answer(context: &mut Context<'_>, call: &Call) -> Answer {
@@ -26,7 +26,8 @@ pub(super) fn answer(context: &mut Context<'_>, call: &Call) -> Answer {
         ("ec2", "DescribeSubnets") => Ok(account::subnets(context, call)),
         ("ssm", "GetParameter") => parameters::get(context, call),
         ("secretsmanager", "GetSecretValue") => secrets::get(context, call),
-        ("ecr", "DeleteRepository") => delete_repository(context, call),
+        ("ecr", "ListImages") => repository(context, call).map(|_| json!({ "imageIds": [] })),
+        ("ecr", "BatchDeleteImage") => repository(context, call).map(|_| json!({ "imageIds": [], "failures": [] })),
         _ => attachments::answer(context, call)
             .or_else(|| snapshots::answer(context, call))
             .unwrap_or_else(|| Err(Refusal::not_simulated(call))),
@@ -44,12 +45,9 @@ pub(super) fn record_value(resource: &mut Resource, rng: &mut Rng) -> Result<(),
     Ok(())
 }
 
-/// Nothing can push an image here, so no repository needs force.
-fn delete_repository(context: &mut Context<'_>, call: &Call) -> Answer {
-    let name = call.required("repositoryName")?;
-    let repository = existing(context, "AWS::ECR::Repository", name, "RepositoryNotFoundException")?;
-    context.world.commit(Change::Remove(repository.key.clone()));
-    Ok(json!({ "repository": { "repositoryName": name } }))
+/// Nothing can push an image here, so every repository is empty.
+fn repository(context: &Context<'_>, call: &Call) -> Result<Arc<Resource>, Refusal> {
+    existing(context, "AWS::ECR::Repository", call.required("repositoryName")?, "RepositoryNotFoundException")
 }
 
 /// The resource, or else the error that its service gives.

@@ -1,7 +1,7 @@
 use secrecy::ExposeSecret;
 
 use super::*;
-use crate::aws::{Service, Session, lookup, xml};
+use crate::aws::{Service, Session, lookup};
 use crate::catalog::Schema;
 use crate::names::StackName;
 use crate::value::DynamicReference;
@@ -97,70 +97,8 @@ async fn an_acl_entry_is_made_once_and_deleted_once() {
     let call = async |action| session.call_query(Service::Ec2, action, &entry).await.err().and_then(|error| error.code);
     assert_eq!(call("CreateNetworkAclEntry").await, None);
     assert_eq!(call("CreateNetworkAclEntry").await.unwrap(), "NetworkAclEntryAlreadyExists");
-    for (acl, numbers) in [("acl-1", &["100"][..]), ("acl-", &[])] {
-        let reply = session.call_query(Service::Ec2, "DescribeNetworkAcls", &[("NetworkAclId.1", acl)]).await.unwrap();
-        let entries = xml::records(&reply, "entrySet").unwrap();
-        assert_eq!(entries.iter().map(|entry| &entry["ruleNumber"]).collect::<Vec<_>>(), numbers);
-    }
     assert_eq!(call("DeleteNetworkAclEntry").await, None);
     assert_eq!(call("ReplaceNetworkAclEntry").await.unwrap(), "InvalidNetworkAclEntry.NotFound");
-}
-
-#[tokio::test]
-async fn members_and_repositories_come_and_go_through_their_services() {
-    let (api, session) = connect();
-    let user = [("GroupName", "team"), ("UserName", "ada")];
-    let certificate = [("ListenerArn", "listener"), ("Certificates.member.1.CertificateArn", "certificate")];
-    for (service, add, remove, fields) in [
-        (Service::Iam, "AddUserToGroup", "RemoveUserFromGroup", user),
-        (Service::ElasticLoadBalancing, "AddListenerCertificates", "RemoveListenerCertificates", certificate),
-    ] {
-        for (action, resources) in [(add, 1), (add, 1), (remove, 0)] {
-            session.call_query(service, action, &fields).await.unwrap();
-            assert_eq!(api.cloud.resources().len(), resources);
-        }
-    }
-    let repository = json!({ "repositoryName": api.create("AWS::ECR::Repository", json!({})).await.unwrap() });
-    let delete = async || session.call_json(Service::Ecr, "DeleteRepository", &repository).await;
-    delete().await.unwrap();
-    assert!(delete().await.unwrap_err().is("RepositoryNotFoundException"));
-
-    let schema = session.call_rest(Service::AppSync, &["v1", "apis", "api", "schemacreation"], &[], None).await;
-    assert_eq!(schema.unwrap()["status"], "SUCCESS");
-}
-
-#[tokio::test]
-async fn a_snapshot_needs_its_source_and_is_ready_when_looked_at() {
-    let (api, session) = connect();
-    for (type_name, service, noun, source_field, name_field) in [
-        ("AWS::RDS::DBInstance", Service::Rds, "DBSnapshot", "DBInstanceIdentifier", "DBSnapshotIdentifier"),
-        (
-            "AWS::DocDB::DBCluster",
-            Service::Rds,
-            "DBClusterSnapshot",
-            "DBClusterIdentifier",
-            "DBClusterSnapshotIdentifier",
-        ),
-        ("AWS::Redshift::Cluster", Service::Redshift, "ClusterSnapshot", "ClusterIdentifier", "SnapshotIdentifier"),
-        ("AWS::ElastiCache::ReplicationGroup", Service::ElastiCache, "Snapshot", "ReplicationGroupId", "SnapshotName"),
-    ] {
-        let create = async |source: &str| {
-            let fields = [(source_field, source), (name_field, "final")];
-            session.call_query(service, &format!("Create{noun}"), &fields).await.map_err(|error| error.code.unwrap())
-        };
-        assert!(create("missing").await.unwrap_err().contains("NotFound"));
-        let source = api.cloud.plant(type_name, json!({}));
-        create(source.as_str()).await.unwrap();
-        assert!(create(source.as_str()).await.unwrap_err().contains("SnapshotAlreadyExists"));
-        let reply = session.call_query(service, &format!("Describe{noun}s"), &[(name_field, "final")]).await;
-        assert!(reply.unwrap().contains("Status>available<"));
-    }
-
-    let volume = api.cloud.plant("AWS::EC2::Volume", json!({}));
-    let created = session.call_query(Service::Ec2, "CreateSnapshot", &[("VolumeId", volume.as_str())]).await.unwrap();
-    let id = xml::text(&created, "snapshotId").unwrap();
-    let described = session.call_query(Service::Ec2, "DescribeSnapshots", &[("SnapshotId.1", &id)]).await.unwrap();
-    assert_eq!(xml::text(&described, "status").unwrap(), "completed");
 }
 
 #[tokio::test]

@@ -1,0 +1,170 @@
+//! Reads the attributes that state keeps, and tells those that echo a secret from the rest.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::Vault;
+use crate::aws::Urgency;
+use crate::catalog::Schema;
+use crate::error::{Error, Result};
+use crate::model::Siblings;
+use crate::names::{Region, StackKey};
+use crate::plan::{Goal, Wiring};
+use crate::provider::{Data, Live};
+use crate::state::{Record, State};
+use crate::value::{Attribute, Json, Revealed, Secret, Value};
+
+const READS_SIDE_BY_SIDE: usize = 32;
+
+pub struct Observing<'a> {
+    pub vault: &'a Vault<'a>,
+    pub stack: &'a StackKey,
+    pub schema: &'a Schema,
+    pub urgency: Urgency,
+}
+
+impl Observing<'_> {
+    /// Sets the attributes of a resource that was just made or changed. A secret one keeps its
+    /// generation only if `before`, the model from before the change, shows that it has not moved.
+    pub async fn observe(
+        &self,
+        record: &mut Record,
+        wanted: &[Attribute],
+        data: Option<Data>,
+        before: Option<&Json>,
+    ) -> Result<()> {
+        let earlier = std::mem::take(&mut record.attributes);
+        let names: BTreeSet<&Attribute> = wanted.iter().chain(earlier.keys()).collect();
+        let sent = sent_without_secrets(record);
+        let attribute = |record: &Record, name, model| self.schema.attribute(name, &record.identifier, &sent, model);
+
+        let has_secret = record.applied().has_secret();
+        let must_read =
+            data.is_none() && (has_secret || names.iter().any(|name| attribute(record, name, None).is_none()));
+        let model = if must_read { self.read(record).await } else { Ok(None) };
+        if has_secret {
+            self.classify_identifier(record, &model);
+        }
+        let model = model?;
+        for name in names {
+            let Some(found) = attribute(record, name, model.as_ref().map(Revealed::expose)) else { continue };
+            let unmoved = *name == Attribute::Ref
+                || before.is_some_and(|before| attribute(record, name, Some(before)).as_ref() == Some(&found));
+            let value = match earlier.get(name).filter(|earlier| earlier.has_secret() && unmoved) {
+                Some(secret) => secret.clone(),
+                None if has_secret && self.echoes_secret(record, name, &found) => self.secret(record, name).into(),
+                None => Value::from(&found),
+            };
+            record.attributes.insert(name.clone(), value);
+        }
+        if let Some(data) = data {
+            self.keep_data(record, &data);
+        }
+        Ok(())
+    }
+
+    /// Adds to a resource that has not changed, leaving what is there as it is.
+    pub async fn add_missing(&self, record: &mut Record, wanted: &[Attribute]) -> Result<()> {
+        let mut fresh = Record { attributes: BTreeMap::new(), ..record.clone() };
+        if record.applied().has_secret() {
+            // So that the redactor knows what to look for.
+            self.vault.reveal(&self.stack.region, self.schema, record.applied()).await;
+        }
+        self.observe(&mut fresh, wanted, None, None).await?;
+        fresh.attributes.append(&mut record.attributes);
+        *record = fresh;
+        Ok(())
+    }
+
+    async fn read(&self, record: &Record) -> Result<Option<Revealed>> {
+        let regional = self.vault.account.region(&self.stack.region)?;
+        match regional.providers.of(self.schema)?.read(record.type_name(), &record.identifier, self.urgency).await {
+            Ok(Live::Model(model)) => {
+                self.vault.note_live_secrets(record.applied(), model.expose());
+                Ok(Some(model))
+            }
+            Ok(Live::Unreadable) => Ok(None),
+            Ok(Live::Gone) => Err(Error::failed("it cannot be found to read its attributes")
+                .help("if it was deleted by hand, make it again with --replace=ID or `cloudlane drift --revert`")),
+            Err(failure) => Err(Error::failed(format!("its attributes cannot be read: {}", failure.message))),
+        }
+    }
+
+    /// With no model to learn the secrets from, the identifier is taken to hold one.
+    fn classify_identifier(&self, record: &mut Record, model: &Result<Option<Revealed>>) {
+        let redactor = &self.vault.account.redactor;
+        record.secret_identifier |=
+            (model.is_err() && record.generation == 0) || redactor.occurs_in(record.identifier.as_str());
+        if record.secret_identifier {
+            redactor.add_identifier(record.identifier.as_str());
+        }
+    }
+
+    fn echoes_secret(&self, record: &Record, name: &Attribute, found: &Json) -> bool {
+        let source = self.schema.attribute_source(name);
+        source.is_some_and(|path| path.select(record.applied()).into_iter().any(Value::has_secret))
+            || self.vault.account.redactor.occurs_in_json(found)
+    }
+
+    fn secret(&self, record: &Record, name: &Attribute) -> Secret {
+        let generation = if *name == Attribute::Ref { 0 } else { record.generation };
+        Secret::Attribute {
+            stack: self.stack.clone(),
+            instance: record.instance.clone(),
+            attribute: name.clone(),
+            generation,
+        }
+    }
+
+    /// Data cannot be read again, so all of it is kept: in state, or if it is secret, in memory.
+    fn keep_data(&self, record: &mut Record, data: &Data) {
+        for (name, found) in data.attributes.expose().as_object().into_iter().flatten() {
+            let name = Attribute::Named(name.clone());
+            let value = if data.no_echo || (record.applied().has_secret() && self.echoes_secret(record, &name, found)) {
+                let secret = self.secret(record, &name);
+                self.vault.account.hold_secret(secret.clone(), Revealed::new(found.clone()));
+                secret.into()
+            } else {
+                Value::from(found)
+            };
+            record.attributes.insert(name, value);
+        }
+    }
+}
+
+pub(super) fn sent_without_secrets(record: &Record) -> Json {
+    record.config.named().to_json_with(&|_| Some(Json::Null)).unwrap_or_default()
+}
+
+/// Before planning, reads the attributes that the goal needs and that state has not kept.
+pub async fn learn_attributes(vault: &Vault<'_>, goal: &Goal, states: &mut [State]) -> Result<()> {
+    let wanted = Wiring::new(&goal.targets)?.wanted();
+    let lacking = wanted.iter().filter_map(|(place, wanted)| {
+        let (target, record) = (&goal.targets[place.stack], states[place.stack].resources.get(place.address)?);
+        let stays = target.stack.resources.get(place.address)?.type_name == *record.type_name()
+            && !target.forced.contains(place.address)
+            && !target.is_gone(&record.instance);
+        (stays && wanted.iter().any(|name| !record.attributes.contains_key(name)))
+            .then(|| (*place, wanted, Record::clone(record)))
+    });
+    let reads = stream::iter(lacking).map(async |(place, wanted, mut record)| {
+        let target = &goal.targets[place.stack];
+        let schema = target.catalog.get(record.type_name())?;
+        let observing = Observing { vault, stack: target.key(), schema: &schema, urgency: Urgency::default() };
+        let added = observing.add_missing(&mut record, wanted).await;
+        added.map_err(|error| error.context(goal.describe(place, record.declared()))).map(|()| (place, record))
+    });
+    let learnt: Vec<_> = reads.buffer_unordered(READS_SIDE_BY_SIDE).try_collect().await?;
+    for (place, record) in learnt {
+        states[place.stack].resources.insert(place.address.clone(), Arc::new(record));
+    }
+    Ok(())
+}
+
+/// The resources of a region's stacks that add to another resource's model.
+pub fn siblings<'a>(states: impl Iterator<Item = &'a State>, region: &Region) -> Siblings {
+    let records = states.filter(|state| state.key.region == *region).flat_map(State::records);
+    Siblings::new(records.map(|(_, record)| (record.type_name(), record.applied(), &record.identifier)))
+}

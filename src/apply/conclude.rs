@@ -1,0 +1,131 @@
+//! Turns the end of an operation into journal entries, for this run's operations and a killed one's alike.
+
+use super::Observing;
+use super::operation::{Attempt, Setback, Task};
+use crate::catalog::Schema;
+use crate::error::{Error, Result};
+use crate::names::{Identifier, InstanceId};
+use crate::provider::{Cause, Failure, Live, Outcome};
+use crate::state::{Config, Deposed, Entry, Reason, Record, Work};
+use crate::value::Json;
+
+impl Task<'_> {
+    pub async fn conclude(&self, attempt: &Attempt<'_>, result: Result<Outcome, Failure>) -> Result<(), Setback> {
+        let Attempt { schema, token, operation, before, .. } = attempt;
+        let existing = self.journal.read(|state| state.record(self.address, &operation.instance).cloned());
+        let (entry, result): (Option<Entry>, Result<(), Setback>) = match (&operation.work, result, existing) {
+            (_, Err(failure), _) if failure.cause == Cause::InDoubt => return Err(failure.into()),
+            (Work::Create { config, displaced, .. }, Ok(Outcome { identifier, data }), _) => {
+                let identifier =
+                    identifier.ok_or_else(|| Error::failed("the service reported success, but no identifier"))?;
+                let mut record = Record::new(operation.instance.clone(), identifier, config.clone());
+                let observed = self.observing(schema).observe(&mut record, self.wanted, data, None).await;
+                let entry = Entry::Keep { address: self.address.clone(), record: record.into(), displaced: *displaced };
+                (Some(entry), observed.map_err(Setback::from))
+            }
+            (Work::Create { config, vacant, .. }, Err(failure), _) => {
+                let leftover = |identifier| Record::new(operation.instance.clone(), identifier, config.clone());
+                (self.left_behind(schema, &failure, *vacant, leftover).await, Err(failure.into()))
+            }
+            (Work::Update { config }, Ok(outcome), Some(record)) => {
+                let (entry, observed) = self.updated(schema, &record, config, outcome, *before).await;
+                (Some(entry), observed.map_err(Setback::from))
+            }
+            (Work::Update { config }, Err(failure), Some(record)) if failure.cause != Cause::NotUpdatable => {
+                let mut record = Record::clone(&record);
+                record.attempted.retain(|attempted| attempted != config.applied());
+                record.attempted.push(config.applied().clone());
+                (Some(Entry::keep(self.address, record)), Err(failure.into()))
+            }
+            (Work::Delete, Ok(_) | Err(Failure { cause: Cause::NotFound, .. }), Some(record)) => {
+                (Some(Entry::release(self.address, &record)), Ok(()))
+            }
+            (_, result, _) => (None, result.map(drop).map_err(Setback::from)),
+        };
+        self.journal.record(entry.into_iter().chain([Entry::Settle(token.clone())]));
+        if schema.type_name().is_custom() {
+            self.journal.flush().await?;
+            self.provider(schema)?.acknowledge(token).await;
+        }
+        result
+    }
+
+    pub fn observing<'o>(&'o self, schema: &'o Schema) -> Observing<'o> {
+        Observing { vault: self.vault, stack: self.journal.key(), schema, urgency: self.urgency }
+    }
+
+    /// The entry for an updated resource, which holds even if its attributes could not be read.
+    pub async fn updated(
+        &self,
+        schema: &Schema,
+        old: &Record,
+        config: &Config,
+        outcome: Outcome,
+        before: Option<&Json>,
+    ) -> (Entry, Result<()>) {
+        let Outcome { identifier, data } = outcome;
+        let mut record =
+            match identifier.filter(|identifier| schema.type_name().is_custom() && *identifier != old.identifier) {
+                Some(identifier) => Record::new(InstanceId::random(), identifier, config.clone()),
+                None => Record {
+                    config: config.clone(),
+                    generation: old.generation.saturating_add(1),
+                    attempted: Vec::new(),
+                    ..old.clone()
+                },
+            };
+        // The model from before says nothing of what an earlier, failed update moved.
+        let same_origins = old.applied().secrets().eq(config.applied().secrets());
+        let before = before.filter(|_| same_origins && old.attempted.is_empty());
+        let observed = self.observing(schema).observe(&mut record, self.wanted, data, before).await;
+        (Entry::keep(self.address, record), observed)
+    }
+
+    /// A failed create may name a resource that it made, one that does not exist, or somebody else's.
+    async fn left_behind(
+        &self,
+        schema: &Schema,
+        failure: &Failure,
+        vacant: bool,
+        leftover: impl Fn(Identifier) -> Record,
+    ) -> Option<Entry> {
+        let identifier =
+            failure.identifier.clone().filter(|_| !matches!(failure.cause, Cause::AlreadyExists | Cause::Conflict))?;
+        let mut record = leftover(identifier);
+        let is_held = |held: &Record| held.is_same_resource(record.type_name(), &record.identifier);
+        if self.journal.read(|state| state.records().any(|(_, held)| is_held(held))) {
+            return None;
+        }
+        if matches!(self.read(schema, &record).await, Ok(Live::Gone)) {
+            return None;
+        }
+        record.secret_identifier =
+            record.applied().has_secret() && self.rig.account.redactor.occurs_in(record.identifier.as_str());
+        // A name that the template chose is echoed whether or not the create got as far as taking it.
+        let shape = record.applied().to_json_with(&|_| Some("secret".into())).unwrap_or_default();
+        let is_echo = schema.predict_identifier(&shape).is_some();
+        if is_echo && !vacant && failure.cause != Cause::NotStabilized {
+            let identifier = record.printable_identifier();
+            self.note(&format!("{identifier} exists, but may not be the failed create's doing, so it is left alone"));
+            return None;
+        }
+        Some(Entry::Depose {
+            address: self.address.clone(),
+            deposed: Deposed { reason: Reason::Failed, record: record.into() },
+        })
+    }
+
+    /// Reads the attributes that something has come to need of a resource that was not changed.
+    pub async fn complete_attributes(&self) -> Result<()> {
+        let lacking =
+            self.current().filter(|record| self.wanted.iter().any(|wanted| !record.attributes.contains_key(wanted)));
+        let Some(old) = lacking else { return Ok(()) };
+        let schema = self.catalog.get(old.type_name())?;
+        let mut record = Record::clone(&old);
+        self.observing(&schema).add_missing(&mut record, self.wanted).await?;
+        if record != *old {
+            self.journal.record([Entry::keep(self.address, record)]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,242 @@
+//! Brings one declared resource to its declaration, now that all its values are known.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::Event;
+use super::operation::{Setback, Task};
+use super::pass::Pass;
+use crate::aws::lookup;
+use crate::catalog::Schema;
+use crate::error::{Diagnostic, Error, ErrorKind, Result};
+use crate::model::{self, Attached};
+use crate::plan::{
+    Change, Effect, Observed, Place, PropertyChange, Purpose, Replacing, Takeover, Trigger, changes_since, in_place,
+};
+use crate::provider::{Cause, Live};
+use crate::stack::Declaration;
+use crate::state::{Config, Entry, Record};
+use crate::value::{Read, pointers_overlap};
+
+struct Convergence<'a, 'p> {
+    pass: &'a Pass<'p>,
+    task: &'a Task<'a>,
+    place: Place<'p>,
+    planned: Option<&'a Change>,
+    schema: Arc<Schema>,
+    /// What a new resource would get.
+    config: Config,
+}
+
+impl<'p> Pass<'p> {
+    pub(super) async fn converge(&self, task: &Task<'_>, place: Place<'p>, declared: &'p Declaration) -> Result<()> {
+        let planned = self.changes.get(&place).copied();
+        let converged = async {
+            self.read_late(task, place.stack, declared.reads()).await?;
+            let schema = task.catalog.get(&declared.type_name)?;
+            let config = self.wiring.configure(place, declared, &schema, self)?;
+            Convergence { pass: self, task, place, planned, schema, config }.run().await?;
+            Ok(task.complete_attributes().await?)
+        };
+        let done = planned.map_or("read", |change| match change.action.name() {
+            "create" => "created",
+            "replace" => "replaced",
+            _ => "updated",
+        });
+        converged.await.map_err(|setback: Setback| setback.into_error(self.goal, place, declared, done))
+    }
+
+    async fn read_late(&self, task: &Task<'_>, stack: usize, reads: BTreeSet<&Read>) -> Result<()> {
+        for read in reads {
+            if let Read::SsmParameter(name) = read {
+                let value = lookup::ssm_parameter(&task.regional.session, name).await?;
+                self.late_reads.borrow_mut().extend(value.map(|value| ((stack, read.clone()), value.into())));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Convergence<'_, '_> {
+    async fn run(&self) -> Result<(), Setback> {
+        let task = self.task;
+        if let Some(read) = self.config.applied().reads().first() {
+            let is_as_it_was = task.current().is_some_and(|record| record.config == self.config);
+            return if is_as_it_was {
+                Ok(())
+            } else {
+                Err(Error::failed(format!("it reads {read}, which has no value")).into())
+            };
+        }
+        if let Some(gone) = task.current().filter(|record| self.target().is_gone(&record.instance)) {
+            task.journal.record([Entry::release(task.address, &gone)]);
+        }
+        if let Some(takeover) = self.planned.and_then(|change| change.takeover.as_ref()) {
+            self.take_over(takeover)?;
+        }
+        match task.current() {
+            None => self.create().await,
+            Some(record) if *record.type_name() != self.config.declared.type_name => {
+                self.replace(&record, Trigger::Type(record.declared().declared_type().clone()), &[]).await
+            }
+            Some(record) if self.went_with_its_parent(&record).await? => {
+                task.journal.record([Entry::release(task.address, &record)]);
+                self.create().await
+            }
+            Some(record) => self.change(&record).await,
+        }
+    }
+
+    fn target(&self) -> &crate::plan::Target {
+        &self.pass.goal.targets[self.place.stack]
+    }
+
+    /// A rollback answers to no plan that the user has seen.
+    fn is_bound(&self) -> bool {
+        self.pass.goal.purpose != Purpose::Rollback
+    }
+
+    fn replacing<'r>(
+        &'r self,
+        old: &'r Record,
+        old_schema: &'r Schema,
+        trigger: &'r Trigger,
+        properties: &'r [PropertyChange],
+    ) -> Replacing<'r> {
+        let (goal, declared, after) = (self.pass.goal, &self.config.declared, self.config.applied());
+        Replacing { goal, place: self.place, old, old_schema, declared, after, trigger, properties }
+    }
+
+    fn take_over(&self, Takeover { from, instance }: &Takeover) -> Result<()> {
+        let task = self.task;
+        let Some(record) = task.journal.read(|state| state.record(from, instance).cloned()) else { return Ok(()) };
+        let displaced = match task.current() {
+            Some(old) => self.replacing(&old, &*task.catalog.get(old.type_name())?, &Trigger::Takeover, &[]).policy(),
+            None => self.config.declared.update_replace_policy,
+        };
+        task.journal
+            .record([Entry::release(from, &record), Entry::Keep { address: task.address.clone(), record, displaced }]);
+        Ok(())
+    }
+
+    /// Deleting a role deletes its inline policies, though its successor has the same name.
+    async fn went_with_its_parent(&self, record: &Record) -> Result<bool, Setback> {
+        let sources =
+            self.config.declared.reads().into_iter().flat_map(|read| self.pass.wiring.sources(self.place.stack, read));
+        let remade: Vec<Place<'_>> = sources.map(|(source, _)| source).collect();
+        let parent_was_remade = remade.iter().any(|source| self.pass.remade.borrow().contains(source));
+        Ok(parent_was_remade && matches!(self.task.read(&self.schema, record).await?, Live::Gone))
+    }
+
+    async fn create(&self) -> Result<(), Setback> {
+        self.task.create(&self.schema, &self.config, self.config.declared.update_replace_policy).await?;
+        self.pass.remade.borrow_mut().insert(self.place);
+        Ok(())
+    }
+
+    async fn change(&self, record: &Arc<Record>) -> Result<(), Setback> {
+        let config = in_place(&self.config, &record.config, &self.schema)?;
+        let mut changes = changes_since(&self.schema, record, config.applied());
+        if let Some(Observed::Drifted(drifted)) = self.target().observed.get(&record.instance) {
+            changes.extend(drifted.iter().cloned());
+        }
+        if self.target().forced.contains(self.place.address) {
+            return self.replace(record, Trigger::Requested, &changes).await;
+        }
+        let is_planned = self.planned.is_some_and(|change| !change.properties.is_empty() || change.reruns);
+        if changes.is_empty() && !self.planned.is_some_and(|change| change.reruns) {
+            if config != record.config || !record.attempted.is_empty() {
+                let record = Record { config, attempted: Vec::new(), ..Record::clone(record) };
+                self.task.journal.record([Entry::keep(self.task.address, record)]);
+            }
+            return Ok(());
+        }
+        if self.is_bound() && !is_planned {
+            let subject = self.pass.goal.describe(self.place, &config.declared);
+            let behind =
+                Diagnostic::warning(format!("{subject} reads a value that moved, which the plan did not foresee"));
+            self.pass
+                .rig
+                .observer
+                .notify(Event::Warning(&behind.help("it was left as it is; deploy again to bring it up to date")));
+            return Ok(());
+        }
+
+        self.spare_unmoved_secrets(record, &config, &mut changes).await?;
+        let effect = changes.iter().map(|change| change.effect).max().unwrap_or(Effect::InPlace);
+        if effect != Effect::Replaces {
+            let attached =
+                self.pass.siblings(self.place.stack).attached_to(&self.schema, &record.identifier, record.applied());
+            let changed: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
+            match self.task.update(&self.schema, &config, &changed, &attached, effect).await {
+                Err(Setback::Provider(failure))
+                    if failure.cause == Cause::NotUpdatable && effect == Effect::MayReplace => {}
+                updated => return updated,
+            }
+        }
+        self.replace(record, Trigger::Properties, &changes).await
+    }
+
+    /// A secret's origin may change while its text does not, and only the live resource can tell.
+    async fn spare_unmoved_secrets(
+        &self,
+        record: &Record,
+        config: &Config,
+        changes: &mut [PropertyChange],
+    ) -> Result<(), Setback> {
+        let is_in_question =
+            |change: &PropertyChange| change.effect != Effect::InPlace && change.has_secret() && change.after.is_some();
+        if !changes.iter().any(is_in_question) {
+            return Ok(());
+        }
+        let Live::Model(live) = self.task.read(&self.schema, record).await? else { return Ok(()) };
+        let (desired, _) = self.task.desired_over(&self.schema, record, config, live.expose()).await?;
+        let comparison = model::drift(&self.schema, desired.expose(), live.expose(), &Attached::default());
+        let differing = comparison.differences.iter().map(|difference| &difference.path).chain(&comparison.unchecked);
+        let differing: Vec<&String> = differing.collect();
+        for change in changes.iter_mut().filter(|change| is_in_question(change)) {
+            if !differing.iter().any(|path| pointers_overlap(path, &change.path)) {
+                change.effect = Effect::InPlace;
+            }
+        }
+        Ok(())
+    }
+
+    async fn replace(&self, old: &Arc<Record>, trigger: Trigger, properties: &[PropertyChange]) -> Result<(), Setback> {
+        let old_schema = self.task.catalog.get(old.type_name())?;
+        let replacing = self.replacing(old, &old_schema, &trigger, properties);
+        let mut refusals = replacing.refusals();
+        if self.is_bound() && self.planned.and_then(Change::replacement).is_none() {
+            let subject = self.pass.goal.describe(self.place, old.declared());
+            refusals.push(
+                Diagnostic::error(format!("{subject} would be replaced, which the plan did not show"))
+                    .code("PLAN_STALE"),
+            );
+        }
+        if !refusals.is_empty() {
+            return Err(Error::new(ErrorKind::Refused, refusals).into());
+        }
+
+        if !replacing.deletes_first() {
+            match self.task.create(&self.schema, &self.config, replacing.policy()).await {
+                // Not every name that must be unique is known to be.
+                Err(Setback::Provider(failure))
+                    if failure.cause == Cause::AlreadyExists
+                        && failure
+                            .identifier
+                            .as_ref()
+                            .is_some_and(|taken| old.is_same_resource(self.schema.type_name(), taken)) =>
+                {
+                    replacing
+                        .collision_refusal()
+                        .map_or(Ok(()), |refusal| Err(refusal.into_error(ErrorKind::Refused)))?;
+                }
+                created => return created,
+            }
+        }
+        // Nothing is deleted for a create that could not even be sent.
+        self.task.reveal(&self.schema, self.config.applied()).await?;
+        self.task.remove(old, replacing.disposal()).await?;
+        self.create().await
+    }
+}

@@ -1,0 +1,224 @@
+//! The life of one mutation: intent in the journal, the call, the wait, and retries.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::{Activity, Doing, Event, Rig, Span, Vault};
+use crate::account::Regional;
+use crate::aws::Urgency;
+use crate::catalog::{Catalog, Handler, Schema};
+use crate::error::{Diagnostic, Error, ErrorKind};
+use crate::names::{Address, InstanceId, StackId, Token};
+use crate::plan::{Goal, Place};
+use crate::provider::{Cause, Failure, Inquiry, Live, Mutation, Outcome, Progress, Provider, Request, Verb};
+use crate::stack::Declaration;
+use crate::state::{Entry, Journal, Operation, Record, Work};
+use crate::value::{Attribute, Json};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(400);
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+
+/// Work on one address of one locked stack.
+pub struct Task<'a> {
+    pub rig: &'a Rig<'a>,
+    pub vault: &'a Vault<'a>,
+    pub journal: &'a Journal,
+    pub regional: Arc<Regional>,
+    pub catalog: &'a Catalog,
+    pub address: &'a Address,
+    /// The attributes that something reads.
+    pub wanted: &'a [Attribute],
+    /// Once cancelled, a failure is not tried again.
+    pub halt: &'a CancellationToken,
+    pub urgency: Urgency,
+    pub began: Instant,
+    pub spans: &'a RefCell<Vec<Span>>,
+}
+
+pub enum Setback {
+    Provider(Failure),
+    Engine(Error),
+}
+
+impl From<Failure> for Setback {
+    fn from(failure: Failure) -> Self {
+        Self::Provider(failure)
+    }
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Engine(error)
+    }
+}
+
+impl Setback {
+    /// `done` completes "could not be".
+    pub fn into_error(self, goal: &Goal, place: Place<'_>, declared: &Declaration, done: &str) -> Error {
+        let context = format!("{} could not be {done}", goal.describe(place, declared));
+        let id = place.address.declared();
+        match self {
+            Self::Engine(error) if error.kind == ErrorKind::Refused => error,
+            Self::Engine(error) => Error { kind: ErrorKind::Failed, ..error.context(context) },
+            Self::Provider(Failure { cause, message, .. }) => {
+                let help = match cause {
+                    Cause::AlreadyExists => Some(format!(
+                        "choose another name, or adopt that resource with `cloudlane import --resource {id}=IDENTIFIER`"
+                    )),
+                    Cause::NotUpdatable => Some(format!("pass --replace={id} to replace it instead")),
+                    Cause::InDoubt => {
+                        Some("the operation is in the journal; run the command again to learn how it ended".into())
+                    }
+                    _ => None,
+                };
+                let diagnostic = Diagnostic::error(format!("{context}: {message}")).at(goal.locate(place, ""));
+                Diagnostic { help, ..diagnostic }.into_error(ErrorKind::Failed)
+            }
+        }
+    }
+}
+
+/// One attempt at one operation, under its token.
+pub struct Attempt<'a> {
+    pub schema: &'a Schema,
+    pub token: Token,
+    pub operation: Arc<Operation>,
+    /// An earlier run wrote the intent.
+    pub resumed: bool,
+    /// The live model before an update, to tell which secret attributes it moved.
+    pub before: Option<&'a Json>,
+}
+
+impl Task<'_> {
+    pub fn current(&self) -> Option<Arc<Record>> {
+        self.journal.read(|state| state.resources.get(self.address).cloned())
+    }
+
+    pub fn provider(&self, schema: &Schema) -> Result<&dyn Provider, Error> {
+        self.regional.providers.of(schema)
+    }
+
+    pub async fn read(&self, schema: &Schema, record: &Record) -> Result<Live, Setback> {
+        Ok(self.provider(schema)?.read(record.type_name(), &record.identifier, self.urgency).await?)
+    }
+
+    pub fn note(&self, text: &str) {
+        self.rig.observer.notify(Event::Note(&self.rig.account.redactor.scrub(&format!("{}: {text}", self.address))));
+    }
+
+    /// Reports the start and the end of `work`.
+    pub async fn tracked<T>(
+        &self,
+        doing: Doing,
+        declared: &Declaration,
+        work: impl Future<Output = Result<T, Setback>>,
+    ) -> Result<T, Setback> {
+        let (stack, address) = (self.journal.key().clone(), self.address.clone());
+        let activity = Activity { stack, address, type_name: declared.declared_type().clone(), doing };
+        self.rig.observer.notify(Event::Began(&activity));
+        let start = self.began.elapsed();
+        let result = work.await;
+        let span = Span { activity, start, end: self.began.elapsed(), succeeded: result.is_ok(), critical: false };
+        self.rig.observer.notify(Event::Ended(&span));
+        self.spans.borrow_mut().push(span);
+        result
+    }
+
+    /// Tries again while the failure is of a kind that passes. Each try has ended for good before
+    /// the next starts, so each gets a new token.
+    pub async fn persist<T>(&self, attempt: impl AsyncFn() -> Result<T, Setback>) -> Result<T, Setback> {
+        let (mut first_failure, mut pause) = (None, FIRST_PAUSE);
+        loop {
+            let failure = match attempt().await {
+                Err(Setback::Provider(failure)) if matches!(failure.cause, Cause::Passing | Cause::Conflict) => failure,
+                result => return result,
+            };
+            if first_failure.get_or_insert_with(Instant::now).elapsed() >= failure.patience()
+                || self.halt.is_cancelled()
+            {
+                return Err(failure.into());
+            }
+            self.note(&format!("trying again after: {}", failure.message));
+            let jittered = pause.mul_f64(0.5 + fastrand::f64() / 2.0);
+            if self.halt.run_until_cancelled(sleep(jittered)).await.is_none() {
+                return Err(failure.into());
+            }
+            pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+
+    /// The only way in which a mutation is first sent: once its intent is in the store.
+    pub async fn perform(
+        &self,
+        schema: &Schema,
+        instance: &InstanceId,
+        work: Work,
+        mutation: &Mutation<'_>,
+        before: Option<&Json>,
+    ) -> Result<(), Setback> {
+        let (address, instance) = (self.address.clone(), instance.clone());
+        let operation = Arc::new(Operation { address, instance, began: Timestamp::now(), ticket: None, work });
+        let attempt =
+            Attempt { schema, token: Token::random(), operation: Arc::clone(&operation), resumed: false, before };
+        self.journal.record([Entry::Intend { token: attempt.token.clone(), operation }]);
+        self.journal.flush().await?;
+        let result = self.send(&attempt, mutation).await?;
+        self.conclude(&attempt, result).await
+    }
+
+    pub async fn send(
+        &self,
+        attempt: &Attempt<'_>,
+        mutation: &Mutation<'_>,
+    ) -> Result<Result<Outcome, Failure>, Error> {
+        let (provider, stack_id) = (self.provider(attempt.schema)?, self.stack_id());
+        let request = self.request(attempt, &stack_id);
+        let ticket = match provider.start(&request, mutation).await {
+            Ok(Progress::Done(outcome)) => return Ok(Ok(outcome)),
+            Ok(Progress::Running(ticket)) => ticket,
+            // A resumed request that is refused now may have been accepted then.
+            Err(failure) if failure.cause == Cause::InDoubt || attempt.resumed => {
+                match provider.inquire(&request).await {
+                    Ok(Inquiry::Sent(ticket)) => ticket,
+                    Ok(Inquiry::NeverSent) => {
+                        return Ok(Err(Failure { cause: Cause::Rejected, identifier: None, ..failure }));
+                    }
+                    Ok(Inquiry::CannotTell) => return Ok(Err(failure)),
+                    Err(_) => return Ok(Err(Failure { cause: Cause::InDoubt, ..failure })),
+                }
+            }
+            Err(failure) => return Ok(Err(failure)),
+        };
+        self.journal.record([Entry::Accepted { token: attempt.token.clone(), ticket: ticket.clone() }]);
+        Ok(provider.finish(&request, &ticket).await)
+    }
+
+    pub fn stack_id(&self) -> StackId {
+        self.journal.read(|state| state.id.clone())
+    }
+
+    pub fn request<'r>(&'r self, attempt: &'r Attempt<'_>, stack_id: &'r StackId) -> Request<'r> {
+        let verb = attempt.operation.work.verb();
+        let handler = match verb {
+            Verb::Create => Handler::Create,
+            Verb::Update => Handler::Update,
+            Verb::Delete => Handler::Delete,
+        };
+        Request {
+            token: &attempt.token,
+            verb,
+            type_name: attempt.schema.type_name(),
+            stack_id,
+            address: self.address,
+            wanted: self.wanted,
+            timeout: attempt.schema.timeout(handler),
+            urgency: self.urgency,
+            resumed: attempt.resumed,
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Learns how the operations ended that an earlier run had in flight.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+use jiff::{SignedDuration, Timestamp};
+use tokio::time::Instant;
+
+use super::operation::{Attempt, Setback, Task};
+use super::{Doing, Rig, Vault};
+use crate::aws::Urgency;
+use crate::catalog::{Catalog, Route};
+use crate::error::{Error, ErrorKind, Result};
+use crate::names::{Identifier, Token};
+use crate::provider::{Cause, Failure, Inquiry, Live, Mutation, Outcome, Verb};
+use crate::stack::{Declaration, Stack};
+use crate::state::{Config, Entry, Journal, Operation, Record, Work};
+
+/// A token lasts 36 hours and the request history 7 days. The hour in hand allows for clocks.
+const TOKEN_LIFE: SignedDuration = SignedDuration::from_hours(35);
+const HISTORY_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24 - 1);
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(15);
+
+/// Settles every pending operation of the stack. `desired` is what the run will aim for, if anything.
+pub async fn recover(rig: &Rig<'_>, journal: &Journal, catalog: &Catalog, desired: Option<&Stack>) -> Result<()> {
+    let journals = [journal];
+    let (vault, spans, began) = (Vault::new(rig.account, &journals), RefCell::default(), Instant::now());
+    let regional = rig.account.region(&journal.key().region)?;
+    let pending = journal.read(|state| state.pending.clone());
+    let recoveries = stream::iter(pending).map(async |(token, operation)| {
+        let address = &operation.address;
+        let task = Task {
+            rig,
+            vault: &vault,
+            journal,
+            regional: Arc::clone(&regional),
+            catalog,
+            address,
+            wanted: &[],
+            halt: rig.interrupt,
+            urgency: Urgency::default(),
+            began,
+            spans: &spans,
+        };
+        let still_declared = desired.and_then(|stack| stack.resources.get(address));
+        let recovered = Box::pin(task.recover(token, &operation, still_declared)).await;
+        recovered.map_err(|error| error.context(format!("an earlier run's operation on {address} is unsettled"))).err()
+    });
+    let errors: Vec<Option<Error>> = recoveries.buffer_unordered(rig.concurrency.get()).collect().await;
+    journal.flush().await?;
+    let diagnostics: Vec<_> = errors.into_iter().flatten().flat_map(|error| error.diagnostics).collect();
+    if diagnostics.is_empty() { Ok(()) } else { Err(Error::new(ErrorKind::Failed, diagnostics)) }
+}
+
+/// How an operation ended.
+enum Finding {
+    Ended(Result<Outcome, Failure>),
+    NeverRan,
+}
+
+impl Task<'_> {
+    async fn recover(
+        &self,
+        token: Token,
+        operation: &Arc<Operation>,
+        still_declared: Option<&Declaration>,
+    ) -> Result<()> {
+        let record = self.journal.read(|state| state.record(self.address, &operation.instance).cloned());
+        let Some(config) = operation.work.config().or(record.as_ref().map(|record| &record.config)) else {
+            self.journal.record([Entry::Settle(token)]);
+            return Ok(());
+        };
+        let schema = self.catalog.get(&config.declared.type_name)?;
+        let attempt = Attempt { schema: &schema, token, operation: Arc::clone(operation), resumed: true, before: None };
+        let recovery = async {
+            if config.applied().has_secret() {
+                // So that the redactor knows what the service may quote.
+                self.reveal_what_is_left(&schema, config.applied()).await;
+            }
+            let concluded = match self.find_out(&attempt, config, record.as_deref(), still_declared).await? {
+                Finding::Ended(result) => self.conclude(&attempt, result).await,
+                Finding::NeverRan => {
+                    self.journal.record([Entry::Settle(attempt.token.clone())]);
+                    Ok(())
+                }
+            };
+            // That the operation failed is an outcome like any other.
+            concluded.or_else(|setback| {
+                if self.journal.read(|state| state.pending.contains_key(&attempt.token)) {
+                    Err(setback)
+                } else {
+                    Ok(())
+                }
+            })
+        };
+        self.tracked(Doing::Recover, &config.declared, recovery).await.map_err(|setback| match setback {
+            Setback::Engine(error) => error,
+            Setback::Provider(failure) => {
+                Error::failed(failure.message).help("nothing else was changed; run the command again")
+            }
+        })
+    }
+
+    async fn find_out(
+        &self,
+        attempt: &Attempt<'_>,
+        config: &Config,
+        record: Option<&Record>,
+        still_declared: Option<&Declaration>,
+    ) -> Result<Finding, Setback> {
+        let Attempt { schema, operation, .. } = attempt;
+        let (provider, stack_id) = (self.provider(schema)?, self.stack_id());
+        let request = self.request(attempt, &stack_id);
+        let age = Timestamp::now().duration_since(operation.began);
+        let is_cloud_control = matches!(schema.route(), Route::CloudControl);
+
+        if let Some(ticket) = operation.ticket.as_ref().filter(|_| age < HISTORY_LIFE || !is_cloud_control) {
+            return Ok(Finding::Ended(provider.finish(&request, ticket).await));
+        }
+        if is_cloud_control && age >= TOKEN_LIFE {
+            return self.infer(attempt, config, record, age).await;
+        }
+        // Sending a create again is the surest way to its outcome, but makes it happen if it had not.
+        if request.verb == Verb::Create
+            && still_declared == Some(&config.declared)
+            && let Ok(properties) = self.reveal(schema, &config.named()).await
+        {
+            return Ok(Finding::Ended(self.send(attempt, &Mutation::Create { properties: &properties }).await?));
+        }
+        Ok(match provider.inquire(&request).await? {
+            Inquiry::Sent(ticket) => Finding::Ended(provider.finish(&request, &ticket).await),
+            Inquiry::NeverSent => Finding::NeverRan,
+            Inquiry::CannotTell => Finding::Ended(self.send_again(attempt, config, record).await?),
+        })
+    }
+
+    async fn send_again(
+        &self,
+        attempt: &Attempt<'_>,
+        config: &Config,
+        record: Option<&Record>,
+    ) -> Result<Result<Outcome, Failure>> {
+        let schema = attempt.schema;
+        match (&attempt.operation.work, record) {
+            (Work::Update { .. }, Some(record)) => {
+                let (before, after) = self.before_and_after(schema, record, config).await?;
+                self.send(attempt, &Mutation::Update { identifier: &record.identifier, before: &before, after: &after })
+                    .await
+            }
+            (Work::Delete, Some(record)) => {
+                let properties = self.properties_for_delete(schema, record).await;
+                self.send(attempt, &Mutation::Delete { identifier: &record.identifier, properties: &properties }).await
+            }
+            _ => {
+                let properties = self.reveal(schema, &config.named()).await?;
+                self.send(attempt, &Mutation::Create { properties: &properties }).await
+            }
+        }
+    }
+
+    /// The token has expired, so only the resource and the request history can tell.
+    async fn infer(
+        &self,
+        attempt: &Attempt<'_>,
+        config: &Config,
+        record: Option<&Record>,
+        age: SignedDuration,
+    ) -> Result<Finding, Setback> {
+        Ok(match (&attempt.operation.work, record) {
+            (Work::Delete, Some(record)) => match self.read(attempt.schema, record).await? {
+                Live::Gone => Finding::Ended(Ok(Outcome::default())),
+                _ => Finding::NeverRan,
+            },
+            // Counted as failed, it is compared with the live resource by the next plan's update.
+            (Work::Update { .. }, _) => Finding::Ended(Err(Failure {
+                cause: Cause::Rejected,
+                message: "its token has expired".into(),
+                identifier: None,
+            })),
+            _ => self.infer_create(attempt, config, age).await?,
+        })
+    }
+
+    async fn infer_create(
+        &self,
+        attempt: &Attempt<'_>,
+        config: &Config,
+        age: SignedDuration,
+    ) -> Result<Finding, Setback> {
+        let (schema, type_name) = (attempt.schema, &config.declared.type_name);
+        let suspects: Vec<Identifier> = match config.named().to_json().and_then(|sent| schema.predict_identifier(&sent))
+        {
+            Some(identifier) => vec![identifier],
+            None if age < HISTORY_LIFE => {
+                let since = attempt.operation.began.checked_sub(CLOCK_SKEW).unwrap_or(Timestamp::MIN);
+                let history = self.regional.providers.request_history(type_name, Verb::Create, since).await?;
+                history.into_iter().filter_map(|request| request.identifier).collect()
+            }
+            None => return Err(self.doubt(config, &[]).into()),
+        };
+        let mut unexplained = Vec::new();
+        for identifier in suspects {
+            if self.journal.read(|state| state.records().any(|(_, held)| held.is_same_resource(type_name, &identifier)))
+            {
+                continue;
+            }
+            let Live::Model(model) = self.provider(schema)?.read(type_name, &identifier, self.urgency).await? else {
+                continue;
+            };
+            // Nobody else would have hit on a generated name.
+            let named = config
+                .generated_name
+                .as_ref()
+                .and_then(|name| Some(*model.expose().get(&name.property)? == *name.name));
+            match named {
+                Some(true) => return Ok(Finding::Ended(Ok(Outcome { identifier: Some(identifier), data: None }))),
+                Some(false) => {}
+                None => unexplained.push(identifier),
+            }
+        }
+        if unexplained.is_empty() { Ok(Finding::NeverRan) } else { Err(self.doubt(config, &unexplained).into()) }
+    }
+
+    fn doubt(&self, config: &Config, suspects: &[Identifier]) -> Error {
+        let (stack, id, type_name) = (self.journal.key(), self.address.declared(), &config.declared.type_name);
+        let suspects: Vec<&str> = suspects.iter().map(Identifier::as_str).collect();
+        let suspects =
+            if suspects.is_empty() { String::new() } else { format!(" (it may be {})", suspects.join(" or ")) };
+        Error::failed(format!("it is too long ago to tell whether that run created an {type_name}{suspects}")).help(
+            format!(
+                "if it did, run `cloudlane import SOURCE --stack {stack} --resource {id}=IDENTIFIER`; \
+             if not, run `cloudlane state forget {id} --stack {stack}`"
+            ),
+        )
+    }
+}

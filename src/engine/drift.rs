@@ -1,0 +1,158 @@
+//! Compares what was declared with what is live.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+
+use super::Engine;
+use super::outside::Outside;
+use crate::apply::{Vault, siblings};
+use crate::aws::Urgency;
+use crate::catalog::Catalog;
+use crate::error::{Diagnostic, Error, ErrorKind, Result};
+use crate::model::{self, Difference, Siblings};
+use crate::names::{Address, InstanceId, StackKey};
+use crate::plan::{Effect, Observed, PropertyChange};
+use crate::provider::Live;
+use crate::redact::{MASK, Redactor};
+use crate::state::{Record, State};
+use crate::value::{Json, Value, pointers_overlap};
+
+const READS_SIDE_BY_SIDE: usize = 64;
+
+pub struct Drift {
+    pub key: StackKey,
+    /// Every resource of the stack, drifted or not.
+    pub resources: Vec<DriftedResource>,
+}
+
+pub struct DriftedResource {
+    pub address: Address,
+    pub record: Arc<Record>,
+    pub finding: Finding,
+}
+
+pub enum Finding {
+    Compared {
+        /// With secrets masked on both sides. Empty if the resource is as declared.
+        differences: Vec<Difference>,
+        /// The pointers of write-only values, and of secrets that cannot be had.
+        unchecked: Vec<String>,
+    },
+    Deleted,
+    /// Its type has no way to read it.
+    NotCheckable,
+    Unreadable(String),
+}
+
+impl Finding {
+    pub fn is_drift(&self) -> bool {
+        matches!(self, Self::Deleted) || matches!(self, Self::Compared { differences, .. } if !differences.is_empty())
+    }
+}
+
+impl Drift {
+    /// Names the resources that could not be read.
+    pub fn error(&self) -> Option<Error> {
+        let unreadable = self.resources.iter().filter_map(|DriftedResource { address, record, finding }| {
+            let Finding::Unreadable(why) = finding else { return None };
+            Some(Diagnostic::error(format!("{address} ({}) cannot be read: {why}", record.declared().declared_type())))
+        });
+        Some(Error::new(ErrorKind::Failed, unreadable)).filter(|error| !error.diagnostics.is_empty())
+    }
+
+    pub(super) fn observed(&self) -> BTreeMap<InstanceId, Observed> {
+        let reverted = |Difference { path, expected, actual }: &Difference| PropertyChange {
+            path: path.clone(),
+            before: (!actual.is_null()).then(|| actual.into()),
+            after: (!expected.is_null()).then(|| expected.into()),
+            effect: Effect::InPlace,
+            causes: Vec::new(),
+        };
+        let drifted = self.resources.iter().filter(|resource| resource.finding.is_drift()).map(|resource| {
+            let observed = match &resource.finding {
+                Finding::Compared { differences, .. } => Observed::Drifted(differences.iter().map(reverted).collect()),
+                _ => Observed::Gone,
+            };
+            (resource.record.instance.clone(), observed)
+        });
+        drifted.collect()
+    }
+}
+
+impl Engine<'_> {
+    /// Takes no lock, and writes nothing.
+    pub async fn drift(&self, key: &StackKey) -> Result<Drift> {
+        let stored = self.load(key).await?;
+        if stored.is_unsettled() {
+            self.warn([&Diagnostic::warning(format!(
+                "a run on stack {key} is under way or was cut short, so its changes may show as drift"
+            ))]);
+        }
+        self.compare(&stored.state).await
+    }
+
+    pub(super) async fn compare(&self, state: &State) -> Result<Drift> {
+        let outside = Outside::new(self.account, std::slice::from_ref(state));
+        let (catalog, others) = tokio::try_join!(self.catalog(state, None), outside.bystanders(&state.key.region))?;
+        let siblings = siblings(others.iter().chain([state]), &state.key.region);
+        let findings = stream::iter(&state.resources).map(async |(address, record)| {
+            let found = self.compare_one(&state.key, record, &catalog, &siblings).await;
+            let finding =
+                found.unwrap_or_else(|error| Finding::Unreadable(self.account.redactor.scrub(&error.to_string())));
+            DriftedResource { address: address.clone(), record: Arc::clone(record), finding }
+        });
+        Ok(Drift { key: state.key.clone(), resources: findings.buffered(READS_SIDE_BY_SIDE).collect().await })
+    }
+
+    async fn compare_one(
+        &self,
+        key: &StackKey,
+        record: &Record,
+        catalog: &Catalog,
+        siblings: &Siblings,
+    ) -> Result<Finding> {
+        let (regional, schema) = (self.account.region(&key.region)?, catalog.get(record.type_name())?);
+        let read =
+            regional.providers.of(&schema)?.read(record.type_name(), &record.identifier, Urgency::default()).await;
+        let live = match read.map_err(|failure| Error::failed(failure.message))? {
+            Live::Model(live) => live,
+            Live::Gone => return Ok(Finding::Deleted),
+            Live::Unreadable => return Ok(Finding::NotCheckable),
+        };
+        let vault = Vault::new(self.account, &[]);
+        vault.note_live_secrets(record.applied(), live.expose());
+        let (declared, unavailable) = vault.reveal(&key.region, &schema, record.applied()).await;
+        let attached = siblings.attached_to(&schema, &record.identifier, record.applied());
+        let mut comparison = model::drift(&schema, declared.expose(), live.expose(), &attached);
+
+        let unavailable: Vec<String> = unavailable.into_iter().map(|(pointer, _)| pointer).collect();
+        let is_below = |path: &str, pointer: &String| path.len() >= pointer.len() && pointers_overlap(path, pointer);
+        comparison
+            .differences
+            .retain(|difference| !unavailable.iter().any(|pointer| is_below(&difference.path, pointer)));
+        comparison.unchecked.extend(unavailable);
+        for difference in &mut comparison.differences {
+            mask(difference, record.applied(), &self.account.redactor);
+        }
+        Ok(Finding::Compared { differences: comparison.differences, unchecked: comparison.unchecked })
+    }
+}
+
+/// Where a secret was declared, whatever is live may be one too: an earlier or a later version, say.
+fn mask(difference: &mut Difference, declared: &Value, redactor: &Redactor) {
+    let mut nearest = declared;
+    for key in difference.path.split('/').skip(1) {
+        match (nearest, nearest.pointer(&format!("/{key}"))) {
+            (Value::Map(_), Some(inner)) => nearest = inner,
+            (Value::Map(_), None) => nearest = &Value::Null,
+            _ => break,
+        }
+    }
+    for side in [&mut difference.expected, &mut difference.actual] {
+        if !side.is_null() && (nearest.has_secret() || redactor.occurs_in_json(side)) {
+            *side = Json::from(MASK);
+        }
+    }
+}

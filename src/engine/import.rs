@@ -1,0 +1,256 @@
+//! Records resources that exist already, and changes none.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+
+use super::compile::Online;
+use super::job::Aim;
+use super::outside::Outside;
+use super::{Engine, Unit, Wishes};
+use crate::apply::{Observing, Vault, learn_attributes};
+use crate::aws::Urgency;
+use crate::catalog::Schema;
+use crate::error::{Diagnostic, Error, ErrorKind, Result};
+use crate::names::{Address, Identifier, InstanceId};
+use crate::plan::{Action, Change, Goal, Known, Permissions, Place, Plan, Purpose, StackPlan, Target, Wiring};
+use crate::provider::Live;
+use crate::stack::Stack;
+use crate::state::{Config, Entry, Record, State, Stored};
+use crate::value::{Attribute, Read, Value};
+
+const READS_SIDE_BY_SIDE: usize = 32;
+
+/// Says which resource, if any, an address is to have.
+pub(super) trait Finder {
+    fn names(&self, address: &Address) -> bool;
+
+    async fn identify(&self, address: &Address, schema: &Schema, config: &Config) -> Result<Identifier>;
+
+    /// Whether a resource that cannot be read is taken on trust, and what is known of its attributes.
+    fn vouch(&self, address: &Address) -> Option<BTreeMap<Attribute, Value>>;
+}
+
+struct Named(BTreeMap<Address, Identifier>);
+
+impl Finder for Named {
+    fn names(&self, address: &Address) -> bool {
+        self.0.contains_key(address)
+    }
+
+    async fn identify(&self, address: &Address, _: &Schema, _: &Config) -> Result<Identifier> {
+        self.0.get(address).cloned().ok_or_else(|| Error::bad_input("no identifier was given"))
+    }
+
+    fn vouch(&self, _: &Address) -> Option<BTreeMap<Attribute, Value>> {
+        None
+    }
+}
+
+impl Engine<'_> {
+    /// `resources` are pairs of a logical id and an identifier. Gives how many were imported.
+    pub async fn import(&self, unit: &Unit, wishes: &Wishes, resources: &[(String, String)]) -> Result<usize> {
+        let stored = self.account.load(&unit.key).await?;
+        let goal = self.goal_for_import(unit, wishes, &stored.state, BTreeMap::new()).await?;
+        let mut named = BTreeMap::new();
+        for (id, identifier) in resources {
+            if named.insert(address_of(id, &goal.targets[0].stack)?, Identifier::new(identifier)).is_some() {
+                return Err(Error::bad_input(format!("--resource {id} was given twice")));
+            }
+        }
+        let state = stored.state.clone();
+        self.adopt(stored, state, &goal, &Named(named)).await
+    }
+
+    pub(super) async fn goal_for_import(
+        &self,
+        unit: &Unit,
+        wishes: &Wishes,
+        state: &State,
+        nested: BTreeMap<Address, &[u8]>,
+    ) -> Result<Goal> {
+        let states = std::slice::from_ref(state);
+        let (outside, regional) = (Outside::new(self.account, states), self.account.region(&unit.key.region)?);
+        let world = Online { regional, outside: &outside, state, earlier: Vec::new(), nested };
+        let (compiled, _) = self.compile(unit, wishes, &world).await?;
+        self.warn(&compiled.warnings);
+        let locations = compiled.external_reads.into_iter().map(|(read, at)| ((unit.key.clone(), read), at)).collect();
+        let catalog = self.catalog(state, Some(&compiled.stack)).await?;
+        let mut goal =
+            Aim::new(Purpose::Deploy, vec![Target::new(compiled.stack, catalog)], Permissions::default()).goal;
+        self.surround(&mut goal, &locations, states, &outside).await?;
+        Ok(goal)
+    }
+
+    /// `state` is the stored one, or what it is about to become.
+    pub(super) async fn adopt(
+        &self,
+        stored: Stored,
+        mut state: State,
+        goal: &Goal,
+        finder: &impl Finder,
+    ) -> Result<usize> {
+        let (wiring, stack) = (Wiring::new(&goal.targets)?, &goal.targets[0].stack);
+        learn_attributes(&Vault::new(self.account, &[]), goal, std::slice::from_mut(&mut state)).await?;
+        let adopted = self.read_all(&wiring, &mut state, finder).await?;
+
+        let changes: Vec<Change> = (adopted.iter())
+            .map(|(address, record)| {
+                Change::new(
+                    address,
+                    record.declared(),
+                    Action::Import { identifier: record.printable_identifier().to_owned() },
+                )
+            })
+            .collect();
+        let lines = changes.iter().map(|change| format!("import {} ({})", change.address, change.type_name)).collect();
+        let revision = stored.state.revision();
+        self.console.show(&Plan {
+            stacks: vec![StackPlan::new(state.key.clone(), revision.clone(), changes)],
+            ..Plan::default()
+        });
+        self.confirm("Record these resources?")?;
+
+        let mut entries = vec![Entry::Identify(state.id.clone())];
+        entries.push(Entry::Configure { settings: stack.settings.clone(), after: stack.after.clone() });
+        // Naming the resource settles the doubt about an operation that may have made it.
+        let settled = state.pending.iter().filter(|(_, operation)| adopted.contains_key(&operation.address));
+        entries.extend(settled.map(|(token, _)| Entry::Settle(token.clone())));
+        entries.extend(adopted.iter().map(|(address, record)| Entry::keep(address, Arc::clone(record))));
+        // Outputs that exist stay as they are: changing an export is for a deploy and its guards.
+        let mut outputs = wiring.resolve_outputs(0, &Recorded(&state))?;
+        outputs.retain(|_, output| !output.value.has_unknown());
+        outputs.append(&mut state.outputs);
+        entries.push(Entry::Publish(outputs));
+        self.amend(stored, revision, "import", lines, entries).await.map(|()| adopted.len())
+    }
+
+    /// Level by level, since a resource's declared values may be another's attributes.
+    async fn read_all(
+        &self,
+        wiring: &Wiring<'_>,
+        state: &mut State,
+        finder: &impl Finder,
+    ) -> Result<BTreeMap<Address, Arc<Record>>> {
+        let (wanted, mut depths, mut levels) = (wiring.wanted(), HashMap::new(), BTreeMap::<usize, Vec<_>>::new());
+        for (place, declared) in wiring.in_order() {
+            let below =
+                wiring.dependencies(place, declared).iter().filter_map(|source| depths.get(source).copied()).max();
+            let depth = below.map_or(0, |depth: usize| depth + 1);
+            depths.insert(place, depth);
+            levels.entry(depth).or_default().extend(finder.names(place.address).then_some((place, declared)));
+        }
+        let mut adopted = BTreeMap::new();
+        for level in levels.into_values() {
+            let known = &*state;
+            let reads = stream::iter(level).map(async |(place, declared)| {
+                let schema = wiring.targets[0].catalog.get(&declared.type_name)?;
+                let config = wiring.configure(place, declared, &schema, &Recorded(known))?;
+                let wanted = wanted.get(&place).map_or(&[][..], Vec::as_slice);
+                let record = self.read_one(known, place.address, &schema, config, wanted, finder).await;
+                record
+                    .map(|record| (place.address, record))
+                    .map_err(|error| error.context(format!("{} cannot be imported", place.address)))
+            });
+            let mut mistakes: Vec<Error> = Vec::new();
+            for read in reads.buffered(READS_SIDE_BY_SIDE).collect::<Vec<_>>().await {
+                match read.and_then(|(address, record)| {
+                    check_is_free(state, address, &record).map(|()| (address, Arc::new(record)))
+                }) {
+                    Ok((address, record)) => {
+                        state.resources.insert(address.clone(), Arc::clone(&record));
+                        adopted.insert(address.clone(), record);
+                    }
+                    Err(error) => mistakes.push(error),
+                }
+            }
+            if let Some(first) = mistakes.first() {
+                return Err(Error::new(first.kind, mistakes.into_iter().flat_map(|error| error.diagnostics)));
+            }
+        }
+        Ok(adopted)
+    }
+
+    async fn read_one(
+        &self,
+        state: &State,
+        address: &Address,
+        schema: &Schema,
+        config: Config,
+        wanted: &[Attribute],
+        finder: &impl Finder,
+    ) -> Result<Record> {
+        let identifier = finder.identify(address, schema, &config).await?;
+        let (regional, type_name) = (self.account.region(&state.key.region)?, schema.type_name());
+        let live = regional.providers.of(schema)?.read(type_name, &identifier, Urgency::default()).await;
+        let mut record = Record::new(InstanceId::random(), identifier, config);
+        let identifier = &record.identifier;
+        match live.map_err(|failure| Error::failed(format!("{identifier} cannot be read: {}", failure.message)))? {
+            Live::Model(_) => {}
+            Live::Gone => {
+                let parts: Vec<String> =
+                    schema.primary_identifier().iter().map(|path| path.segments().join(".")).collect();
+                return Err(Error::bad_input(format!("there is no {type_name} {identifier} in {}", state.key.region))
+                    .help(format!("this type's identifier is {}", parts.join("|"))));
+            }
+            Live::Unreadable => {
+                let unreadable =
+                    || Error::bad_input(format!("a {type_name} cannot be read, so there is no telling that it exists"));
+                record.attributes = finder.vouch(address).ok_or_else(unreadable)?;
+            }
+        }
+        let vault = Vault::new(self.account, &[]);
+        Observing { vault: &vault, stack: &state.key, schema, urgency: Urgency::default() }
+            .add_missing(&mut record, wanted)
+            .await?;
+        Ok(record)
+    }
+}
+
+fn address_of(id: &str, stack: &Stack) -> Result<Address> {
+    let found: Vec<&str> =
+        stack.resources.keys().filter(|address| address.answers_to(id)).map(Address::as_str).collect();
+    let mistake = match found.as_slice() {
+        [address] => return Ok(Address::new(address)),
+        [] => Diagnostic::error(format!("the template has no resource {id}"))
+            .suggest(id, stack.resources.keys().map(Address::declared)),
+        _ => Diagnostic::error(format!("{id} is deployed in parts")).help(format!("name each of {}", found.join(", "))),
+    };
+    Err(mistake.into_error(ErrorKind::BadInput))
+}
+
+fn check_is_free(state: &State, address: &Address, record: &Record) -> Result<()> {
+    let stack = &state.key;
+    if let Some((holder, _)) =
+        state.records().find(|(_, held)| held.is_same_resource(record.type_name(), &record.identifier))
+    {
+        return Err(Error::bad_input(format!(
+            "stack {stack} already holds {}, as {holder}",
+            record.printable_identifier()
+        )));
+    }
+    let is_in_doubt = state
+        .pending
+        .values()
+        .any(|operation| operation.address == *address && operation.work.verb() == crate::provider::Verb::Create);
+    match state.resources.get(address) {
+        Some(held) if !is_in_doubt => {
+            Err(Error::bad_input(format!("{address} of stack {stack} is already {}", held.printable_identifier()))
+                .help(format!("to let go of that one first, run `cloudlane state forget {}`", address.declared())))
+        }
+        _ => Ok(()),
+    }
+}
+
+struct Recorded<'a>(&'a State);
+
+impl Known for Recorded<'_> {
+    fn attribute(&self, place: Place<'_>, attribute: &Attribute) -> Option<Value> {
+        self.0.resources.get(place.address)?.attributes.get(attribute).cloned()
+    }
+
+    fn other(&self, _: usize, read: &Read) -> Option<Value> {
+        (*read == Read::StackId).then(|| self.0.id.as_str().into())
+    }
+}

@@ -1,0 +1,325 @@
+//! What a command wants, made into a goal and a plan.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::future::try_join_all;
+
+use super::compile::{Online, writer_of};
+use super::outside::Outside;
+use super::{Drift, Engine, SavedPlan, Unit, Wishes};
+use crate::apply::{Vault, learn_attributes};
+use crate::assembly::{self, Asset};
+use crate::aws::Urgency;
+use crate::catalog::Catalog;
+use crate::error::{Diagnostic, Error, ErrorKind, Location, Result};
+use crate::names::{StackKey, TypeName};
+use crate::plan::{self, Goal, Observed, Permissions, Plan, Purpose, Target, Wiring};
+use crate::provider::Live;
+use crate::stack::Stack;
+use crate::state::{Reason, State};
+use crate::value::Read;
+
+pub enum Job {
+    Deploy(Deployment),
+    Saved(Box<SavedPlan>),
+    Destroy { stacks: Vec<StackKey>, skip_final_snapshot: bool },
+    Revert { stack: StackKey, lose_data: bool },
+}
+
+pub struct Deployment {
+    pub units: Vec<Unit>,
+    pub wishes: Wishes,
+    pub replace: Replace,
+    pub lose_data: bool,
+    pub roll_back: bool,
+}
+
+/// The forms of `--replace`.
+#[derive(Default)]
+pub struct Replace {
+    pub any_fixed_name: bool,
+    /// `Id`, or in an app `Stack:Id`.
+    pub ids: Vec<String>,
+}
+
+pub struct Draft {
+    pub goal: Goal,
+    pub plan: Plan,
+}
+
+/// The stacks that a job aims for, before anything is known of what surrounds them.
+pub(super) struct Aim {
+    pub goal: Goal,
+    pub warnings: Vec<Diagnostic>,
+    /// Where each stack's template asks for a value from outside.
+    pub reads: BTreeMap<(StackKey, Read), Location>,
+}
+
+impl Aim {
+    pub fn new(purpose: Purpose, targets: Vec<Target>, permissions: Permissions) -> Self {
+        Self {
+            goal: Goal { purpose, targets, permissions, bystanders: Vec::new() },
+            warnings: Vec::new(),
+            reads: BTreeMap::new(),
+        }
+    }
+}
+
+impl Job {
+    pub fn keys(&self) -> Vec<StackKey> {
+        match self {
+            Self::Deploy(deployment) => deployment.units.iter().map(|unit| unit.key.clone()).collect(),
+            Self::Saved(saved) => saved.stacks.iter().map(|saved| saved.stack.key.clone()).collect(),
+            Self::Destroy { stacks, .. } => stacks.clone(),
+            Self::Revert { stack, .. } => vec![stack.clone()],
+        }
+    }
+
+    pub(super) fn rolls_back(&self) -> bool {
+        match self {
+            Self::Deploy(deployment) => deployment.roll_back,
+            Self::Saved(saved) => saved.roll_back,
+            Self::Destroy { .. } | Self::Revert { .. } => false,
+        }
+    }
+
+    pub(super) fn command(&self) -> &'static str {
+        match self {
+            Self::Deploy(_) | Self::Saved(_) => "deploy",
+            Self::Destroy { .. } => "destroy",
+            Self::Revert { .. } => "drift --revert",
+        }
+    }
+}
+
+impl Unit {
+    pub(super) fn assets(&self) -> &[Asset] {
+        self.artifact.as_ref().map_or(&[], |artifact| &artifact.assets)
+    }
+}
+
+impl Engine<'_> {
+    /// Reads only.
+    pub(super) async fn draft(&self, job: &Job, mut states: Vec<State>) -> Result<Draft> {
+        let outside = Outside::new(self.account, &states);
+        let Aim { mut goal, warnings, reads } = self.aim(job, &states, &outside).await?;
+        self.surround(&mut goal, &reads, &states, &outside).await?;
+        try_join_all(goal.targets.iter_mut().zip(&states).map(|(target, state)| self.notice_the_gone(target, state)))
+            .await?;
+        learn_attributes(&Vault::new(self.account, &[]), &goal, &mut states).await?;
+
+        let mut plan = plan::plan(&goal, &states)?;
+        while forget_parameters_that_change(&mut goal, &plan) {
+            plan = plan::plan(&goal, &states)?;
+        }
+        plan.warnings.splice(0..0, warnings);
+        Ok(Draft { goal, plan })
+    }
+
+    pub(super) async fn aim(&self, job: &Job, states: &[State], outside: &Outside<'_>) -> Result<Aim> {
+        let mut aim = match job {
+            Job::Deploy(deployment) => self.aim_to_deploy(deployment, states, outside).await?,
+            Job::Saved(saved) => saved.aim(),
+            Job::Destroy { skip_final_snapshot, .. } => {
+                let targets =
+                    states.iter().map(|state| Target::new(Stack::empty(state.key.clone()), Catalog::default()));
+                let permissions = Permissions { skip_final_snapshot: *skip_final_snapshot, ..Permissions::default() };
+                Aim::new(Purpose::Destroy, targets.collect(), permissions)
+            }
+            Job::Revert { lose_data, .. } => {
+                let mut targets = Vec::new();
+                for state in states {
+                    let drift: Drift = self.compare(state).await?;
+                    drift.error().map_or(Ok(()), Err)?;
+                    targets.push(Target {
+                        observed: drift.observed(),
+                        ..Target::restoring(state, &[], Catalog::default())
+                    });
+                }
+                Aim::new(Purpose::Revert, targets, Permissions { lose_data: *lose_data, ..Permissions::default() })
+            }
+        };
+        let catalogs =
+            aim.goal.targets.iter().zip(states).map(|(target, state)| self.catalog(state, Some(&target.stack)));
+        let catalogs = try_join_all(catalogs).await?;
+        aim.goal.targets.iter_mut().zip(catalogs).for_each(|(target, catalog)| target.catalog = catalog);
+        Ok(aim)
+    }
+
+    /// The schemas of all that a stack has or is to have.
+    pub(super) async fn catalog(&self, state: &State, desired: Option<&Stack>) -> Result<Catalog> {
+        let pending =
+            state.pending.values().filter_map(|operation| operation.work.config()).map(|config| &config.declared);
+        let declared = state.records().map(|(_, record)| record.declared()).chain(pending);
+        let declared = declared.chain(desired.into_iter().flat_map(|stack| stack.resources.values()));
+        let types: BTreeSet<TypeName> = declared.map(|declared| declared.type_name.clone()).collect();
+        Ok(self.account.region(&state.key.region)?.schemas.load(&types).await)
+    }
+
+    async fn aim_to_deploy(&self, deployment: &Deployment, states: &[State], outside: &Outside<'_>) -> Result<Aim> {
+        let Deployment { units, wishes, replace, lose_data, .. } = deployment;
+        let permissions =
+            Permissions { lose_data: *lose_data, delete_first: replace.any_fixed_name, skip_final_snapshot: false };
+        let (mut aim, mut mistakes) = (Aim::new(Purpose::Deploy, Vec::new(), permissions), Vec::new());
+        self.check_bootstrap(units).await?;
+        for (unit, state) in units.iter().zip(states) {
+            let compiled = aim.goal.targets.iter().filter(|target| unit.after.contains(target.key()));
+            let earlier = compiled
+                .filter_map(|target| Some((&target.stack, states.iter().find(|state| state.key == *target.key())?)));
+            let regional = self.account.region(&unit.key.region)?;
+            let world = Online { regional, outside, state, earlier: earlier.collect(), nested: BTreeMap::new() };
+            match self.compile(unit, wishes, &world).await {
+                Ok((compiled, catalog)) => {
+                    aim.warnings.extend(compiled.warnings);
+                    aim.reads
+                        .extend(compiled.external_reads.into_iter().map(|(read, at)| ((unit.key.clone(), read), at)));
+                    aim.goal.targets.push(Target::new(compiled.stack, catalog));
+                }
+                Err(error) if error.kind == ErrorKind::BadInput => mistakes.extend(error.diagnostics),
+                Err(error) => return Err(error),
+            }
+        }
+        if mistakes.is_empty() {
+            mistakes.extend(replace.ids.iter().filter_map(|id| force(id, &mut aim.goal.targets)));
+        }
+        if mistakes.is_empty() { Ok(aim) } else { Err(Error::new(ErrorKind::BadInput, mistakes)) }
+    }
+
+    async fn check_bootstrap(&self, units: &[Unit]) -> Result<()> {
+        let needed = units.iter().filter(|_| !self.account.is_local()).filter_map(|unit| {
+            let bootstrap = unit.artifact.as_ref()?.bootstrap.as_ref()?;
+            Some(((&unit.key.region, &bootstrap.parameter, bootstrap.least_version), bootstrap))
+        });
+        let checks = needed.collect::<BTreeMap<_, _>>().into_iter().map(async |((region, ..), bootstrap)| {
+            let regional = self.account.region(region)?;
+            assembly::check_bootstrap(&regional.session, &regional.environment, bootstrap).await
+        });
+        try_join_all(checks).await.map(drop)
+    }
+
+    /// Supplies what the targets read from outside the run, and loads the stacks that may read them.
+    pub(super) async fn surround(
+        &self,
+        goal: &mut Goal,
+        locations: &BTreeMap<(StackKey, Read), Location>,
+        states: &[State],
+        outside: &Outside<'_>,
+    ) -> Result<()> {
+        let (wiring, mut supplied, mut mistakes) = (Wiring::new(&goal.targets)?, Vec::new(), Vec::new());
+        let exported_here = |reader: &StackKey, name| {
+            let outputs = states
+                .iter()
+                .filter(|state| state.key.region == reader.region)
+                .flat_map(|state| state.outputs.values());
+            outputs.into_iter().any(|output| output.declared.export.as_ref() == Some(name))
+        };
+        for (stack, target) in goal.targets.iter().enumerate().filter(|(_, target)| target.baseline.is_none()) {
+            let reads = target.stack.reads().filter(|read| read.is_external() && wiring.output(stack, read).is_none());
+            for read in reads.collect::<BTreeSet<_>>() {
+                // The planner refuses to drop an export that is still read.
+                if matches!(read, Read::Export(name) if exported_here(target.key(), name)) {
+                    continue;
+                }
+                match outside.supply(target.key(), read).await? {
+                    Some(value) => supplied.push((stack, read.clone(), value)),
+                    None if matches!(read, Read::SsmParameter(_)) => {}
+                    None => {
+                        let missing = outside.missing(target.key(), read, offered(&goal.targets, read)).await?;
+                        mistakes.push(missing.at(locations.get(&(target.key().clone(), read.clone())).cloned()));
+                    }
+                }
+            }
+        }
+        if !mistakes.is_empty() {
+            return Err(Error::new(ErrorKind::BadInput, mistakes));
+        }
+        for (stack, read, value) in supplied {
+            goal.targets[stack].outside.insert(read, value);
+        }
+
+        let exporters = goal.targets.iter().zip(states).filter(|(target, state)| {
+            state.has_exported || target.stack.outputs.values().any(|output| output.export.is_some())
+        });
+        for region in exporters.map(|(_, state)| &state.key.region).collect::<BTreeSet<_>>() {
+            goal.bystanders.extend(outside.bystanders(region).await?.iter().cloned());
+        }
+        Ok(())
+    }
+
+    /// Makes sure of the resources that the plan may lean on without touching: one that is to be
+    /// replaced on request may have no data left to guard, and a deposed one may be taken back.
+    async fn notice_the_gone(&self, target: &mut Target, state: &State) -> Result<()> {
+        let regional = self.account.region(&state.key.region)?;
+        let forced = target.forced.iter().filter_map(|address| state.resources.get(address));
+        let deposed = state
+            .deposed
+            .values()
+            .flatten()
+            .filter(|old| old.reason != Reason::Failed && !target.stack.resources.is_empty());
+        let reads = forced.chain(deposed.map(|old| &old.record)).map(async |record| {
+            let provider = regional.providers.of(&*target.catalog.get(record.type_name())?)?;
+            let live = provider.read(record.type_name(), &record.identifier, Urgency::default()).await;
+            Ok::<_, Error>(matches!(live, Ok(Live::Gone)).then(|| (record.instance.clone(), Observed::Gone)))
+        });
+        let gone = try_join_all(reads).await?;
+        target.observed.extend(gone.into_iter().flatten());
+        Ok(())
+    }
+}
+
+fn offered(targets: &[Target], read: &Read) -> Vec<String> {
+    let outputs =
+        targets.iter().flat_map(|target| target.stack.outputs.iter().map(move |output| (target.key(), output)));
+    let names = outputs.filter_map(|(key, (name, output))| match read {
+        Read::Output { stack, .. } => (stack == key).then(|| name.clone()),
+        _ => output.export.as_ref().map(ToString::to_string),
+    });
+    names.collect()
+}
+
+fn force(id: &str, targets: &mut [Target]) -> Option<Diagnostic> {
+    let (stack, resource) = id
+        .split_once(':')
+        .filter(|(stack, _)| !stack.contains('['))
+        .map_or((None, id), |(stack, id)| (Some(stack), id));
+    let mut found = Vec::new();
+    for target in targets.iter_mut().filter(|target| stack.is_none_or(|name| target.key().name.as_str() == name)) {
+        let named: Vec<_> =
+            target.stack.resources.keys().filter(|address| address.answers_to(resource)).cloned().collect();
+        found.extend((!named.is_empty()).then(|| format!("{}:{resource}", target.key())));
+        target.forced.extend(named);
+    }
+    let ids = targets.iter().flat_map(|target| target.stack.resources.keys()).map(|address| address.declared());
+    match found.len() {
+        0 => {
+            Some(Diagnostic::error(format!("--replace={id} names no resource of the template")).suggest(resource, ids))
+        }
+        1 => None,
+        _ => Some(
+            Diagnostic::error(format!("--replace={id} is in several stacks"))
+                .help(format!("write {}", found.join(" or "))),
+        ),
+    }
+}
+
+/// An SSM parameter's present value will not do if the run is about to write it.
+fn forget_parameters_that_change(goal: &mut Goal, plan: &Plan) -> bool {
+    let changes = |region, name: &str| {
+        goal.targets.iter().zip(&plan.stacks).filter(|(target, _)| target.key().region == region).any(
+            |(target, planned)| {
+                writer_of(&target.stack, name).is_some_and(|writer| {
+                    planned.changes.iter().any(|change| change.address == *writer && !change.properties.is_empty())
+                })
+            },
+        )
+    };
+    let stale: Vec<(usize, Read)> = (goal.targets.iter().enumerate())
+        .flat_map(|(stack, target)| target.outside.keys().map(move |read| (stack, target.key(), read)))
+        .filter(|(_, key, read)| matches!(read, Read::SsmParameter(name) if changes(key.region.clone(), name)))
+        .map(|(stack, _, read)| (stack, read.clone()))
+        .collect();
+    for (stack, read) in &stale {
+        goal.targets[*stack].outside.remove(read);
+    }
+    !stale.is_empty()
+}

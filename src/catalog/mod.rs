@@ -14,6 +14,8 @@ mod path;
 mod schema;
 pub mod tables;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod twin;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -135,6 +135,7 @@ impl Schema {
         // An update handler may not change the identifier, whether or not the schema says so.
         let chosen = self.primary_identifier.iter().filter(|part| !self.is_read_only(part));
         let unmarked: Vec<_> = chosen.filter(|part| !self.is_create_only(part)).cloned().collect();
+        self.conditional_create_only.retain(|listed| !unmarked.contains(listed));
         self.create_only.extend(unmarked);
         for (change, pointers) in self.entries(replacement::OVERRIDES).collect::<Vec<_>>() {
             for path in pointers.iter().map(|pointer| PropertyPath::parse(pointer)) {

@@ -21,13 +21,13 @@ pub struct Difference {
     pub actual: Json,
 }
 
-/// Only declared properties are compared, and the lists that sibling resources add to.
+/// Only declared properties are compared, and the grants of access that sibling resources add to.
 pub fn drift(schema: &Schema, declared: &Json, live: &Json, attached: &Attached) -> Comparison {
     let claims = attached.claims(schema, live);
     let comparer = Comparer { properties: declared, claims: &claims, extras: Extras::Explained };
     let (root, mut comparison) = (Place::root(schema), Comparison::default());
     let mut expected = declared.as_object().cloned().unwrap_or_default();
-    for list in claims.lists() {
+    for list in claims.watched_lists() {
         expected.entry(list).or_insert_with(|| Json::Array(Vec::new()));
     }
     comparison.compare(&comparer, &root, declared, &expected, live.as_object().unwrap_or(&Object::new()));

@@ -2,7 +2,7 @@
 //!
 //! The relation is one-sided: a service may add defaults to an object, but may not lose a value.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
 
@@ -40,7 +40,7 @@ impl Comparer<'_> {
             || self.is_predicted(place, holder, live)
     }
 
-    pub fn is_predicted(&self, place: &Place, holder: &Json, live: &Json) -> bool {
+    fn is_predicted(&self, place: &Place, holder: &Json, live: &Json) -> bool {
         transform::predictions(place, self.properties, holder).iter().any(|prediction| {
             if live.is_null() {
                 // EC2 leaves out a port of -1.
@@ -56,6 +56,7 @@ impl Comparer<'_> {
         let yaml = |text: &str| document::from_yaml(text);
         match (declared, live) {
             (Json::Null, _) => live.is_null(),
+            _ if place.in_document && is_same_principal(declared, live) => true,
             (Json::Object(ours), Json::Object(theirs)) => self.objects_match(place, declared, ours, theirs),
             (Json::Object(ours), Json::Null) => self.objects_match(place, declared, ours, &Object::new()),
             (Json::Array(ours), Json::Array(theirs)) => self.lists_match(place, holder, ours, theirs),
@@ -72,8 +73,6 @@ impl Comparer<'_> {
             }
             (Json::Array(_), one) => again(declared, &json!([one])),
             (one, Json::Array(_)) => again(&json!([one]), live),
-            (Json::Object(_), Json::String(text)) if text == "*" => *declared == json!({"AWS": "*"}),
-            (Json::String(text), Json::Object(_)) if text == "*" => *live == json!({"AWS": "*"}),
             (Json::Object(_), Json::String(text)) => yaml(text).is_some_and(|theirs| again(declared, &theirs)),
             (Json::String(text), Json::Object(_)) => yaml(text).is_some_and(|ours| again(&ours, live)),
             (Json::String(ours), Json::String(theirs)) if let Some(theirs) = document::from_json(theirs) => {
@@ -111,15 +110,15 @@ impl Comparer<'_> {
             return ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| agrees(ours, theirs));
         }
         // Exact matches go first, which keeps a list of thousands of addresses cheap.
-        let (our_set, their_set): (HashSet<&Json>, HashSet<&Json>) = (ours.iter().collect(), theirs.iter().collect());
-        let mut wanted: Vec<&Json> = Vec::new();
-        for declared in ours.iter().filter(|declared| !their_set.contains(declared)) {
-            if !wanted.contains(&declared) {
-                wanted.push(declared);
-            }
-        }
-        let offered: Vec<&Json> = theirs.iter().filter(|live| !our_set.contains(live) && !live.is_null()).collect();
-        let Some(extras) = pair_off(&wanted, &offered, agrees) else { return false };
+        let (mut unmatched, mut seen): (HashMap<&Json, usize>, HashSet<&Json>) = Default::default();
+        theirs.iter().filter(|live| !live.is_null()).for_each(|live| *unmatched.entry(live).or_default() += 1);
+        let mut take = |item| unmatched.get_mut(item).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
+        // A service may keep an item that is declared twice, or drop it.
+        let (mut wanted, repeats): (Vec<&Json>, Vec<&Json>) = ours.iter().partition(|declared| seen.insert(*declared));
+        wanted.retain(|declared| !take(*declared));
+        let offered: Vec<&Json> = theirs.iter().filter(|live| take(*live)).collect();
+        let Some(mut extras) = pair_off(&wanted, &offered, agrees) else { return false };
+        extras.retain(|live| !repeats.iter().any(|declared| agrees(declared, live)));
         self.extras == Extras::Any && !place.in_document && !place.path.crosses_list()
             || place.is_filled(theirs)
             || ours.is_empty() && place.is_listed_in(readback::DEFAULTED_WHEN_EMPTY)
@@ -157,10 +156,6 @@ fn pair_off<'j>(wanted: &[&Json], offered: &[&'j Json], fits: impl Fn(&Json, &Js
 
 /// The live value of a declared key, which a service may have renamed or moved.
 pub fn member<'j>(place: &Place, ours: &Object, theirs: &'j Object, key: &str) -> &'j Json {
-    let renamed = || {
-        let is_synonym = |other: &str| other.eq_ignore_ascii_case(key) || readback::SYNONYMS.contains(&(key, other));
-        theirs.iter().find(|(other, _)| is_synonym(other) && !ours.contains_key(*other)).map(|(_, value)| value)
-    };
     // A shorthand comes back inside its long form, as a listener's one `TargetGroupArn` does.
     let moved = || {
         let mut found = Vec::new();
@@ -168,8 +163,15 @@ pub fn member<'j>(place: &Place, ours: &Object, theirs: &'j Object, key: &str) -
         long_forms.for_each(|(_, value)| collect_members(value, key, &mut found));
         found.pop().filter(|_| found.is_empty())
     };
-    let is_literal = place.in_document || place.is_called(readback::EXHAUSTIVE_MAPS);
-    theirs.get(key).or_else(|| if is_literal { None } else { renamed().or_else(moved) }).unwrap_or(&Json::Null)
+    live_key(place, ours, theirs, key).and_then(|key| theirs.get(key)).or_else(moved).unwrap_or_default()
+}
+
+/// The name under which a declared key came back.
+pub fn live_key<'j>(place: &Place, ours: &Object, theirs: &'j Object, key: &str) -> Option<&'j String> {
+    let is_synonym = |other: &str| other.eq_ignore_ascii_case(key) || readback::SYNONYMS.contains(&(key, other));
+    let may_rename = !place.in_document && !place.is_called(readback::EXHAUSTIVE_MAPS);
+    let renamed = || theirs.keys().find(|other| may_rename && is_synonym(other) && !ours.contains_key(*other));
+    theirs.get_key_value(key).map(|(key, _)| key).or_else(renamed)
 }
 
 fn collect_members<'j>(value: &'j Json, key: &str, found: &mut Vec<&'j Json>) {
@@ -182,6 +184,16 @@ fn collect_members<'j>(value: &'j Json, key: &str, found: &mut Vec<&'j Json>) {
 pub fn is_other_choice(ours: &Object, theirs: &Object) -> bool {
     let is_lost = |(key, value): (&String, &Json)| value.is_object() && is_hollow(value) && !theirs.contains_key(key);
     ours.len() == 1 && ours.iter().all(is_lost) && theirs.values().any(Json::is_object)
+}
+
+/// S3 rewrites anyone as `*`, and CloudFront's canonical user as an ARN that cannot be derived from it.
+fn is_same_principal(declared: &Json, live: &Json) -> bool {
+    let only = |principal: &Json, kind: &str| {
+        principal.as_object().filter(|kinds| kinds.len() == 1)?.get(kind)?.as_str().map(str::to_owned)
+    };
+    let is_anyone = |principal: &Json| principal == "*" || only(principal, "AWS").is_some_and(|who| who == "*");
+    let is_cloudfront = || only(live, "AWS").is_some_and(|arn| arn.contains(":iam::cloudfront:user/"));
+    is_anyone(declared) && is_anyone(live) || only(declared, "CanonicalUser").is_some() && is_cloudfront()
 }
 
 /// Reads leave out what is empty, off or at its default, and some of what only a create takes.

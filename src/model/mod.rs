@@ -12,6 +12,8 @@ mod place;
 mod same;
 mod siblings;
 mod spelling;
+#[cfg(test)]
+mod tests;
 mod transform;
 
 pub use drift::{Comparison, Difference, drift, moved_create_only};

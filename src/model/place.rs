@@ -72,6 +72,7 @@ impl<'a> Place<'a> {
     /// Whether the service adds its own items to a list of these.
     pub fn is_filled(&self, items: &[Json]) -> bool {
         self.is_called(readback::FILLED) && items.iter().all(|item| item_name(item).is_some())
+            || self.is_listed_in(readback::ADDED_TO)
     }
 
     pub fn has_meaningful_order(&self) -> bool {
@@ -97,8 +98,8 @@ impl<'a> Place<'a> {
     /// Whether a read says nothing about the value here.
     pub fn is_unreadable(&self) -> bool {
         // Some schemas leave the `*` out of their pointers.
-        self.schema.is_write_only(&self.path.keys().collect())
-            || self.is_write_only()
+        let keys: PropertyPath = self.path.keys().collect();
+        self.schema.write_only().iter().any(|path| path.covers(if path.crosses_list() { &self.path } else { &keys }))
             || self.is_listed_in(readback::NOT_RETURNED)
     }
 

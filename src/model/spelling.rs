@@ -78,7 +78,13 @@ fn same_property(place: &Place, ours: &str, theirs: &str) -> bool {
         || is_arn_of(ours, theirs)
         // Only KMS could say which key an alias stands for.
         || ours.contains("alias/") && theirs.contains(":kms:") && theirs.contains(":key/")
+        // A log group's ARN is accepted with or without this ending.
+        || ours.contains(":log-group:") && ours.trim_end_matches(":*") == theirs.trim_end_matches(":*")
+        || place.is_called(readback::LOCATIONS) && agree(ours, theirs, |text| Some(text.trim_end_matches(['.', '/']).to_owned()))
+        || place.is_called(readback::AMOUNTS) && same_number(place, ours, theirs)
         || place.is_called(&["Version"]) && same_version(ours, theirs)
+        // Route 53 writes a wildcard in octal.
+        || theirs.strip_prefix("\\052").is_some_and(|rest| same_but_for_case(place, ours, &format!("*{rest}")))
         || place.is_called(&["AccessString"]) && access_rules(ours).eq(access_rules(theirs))
         || agree(ours, theirs, |text| text.parse::<IpNet>().ok().map(|network| network.trunc()))
         || agree(ours, theirs, |text| text.parse::<IpAddr>().ok())

@@ -14,5 +14,7 @@ pub(super) mod routes;
 pub mod siblings;
 pub(super) mod snapshots;
 pub(super) mod stateful;
+#[cfg(test)]
+mod tests;
 pub(super) mod unique_keys;
 pub(super) mod volatile;

@@ -26,6 +26,27 @@ pub const ORDERED: &[&str] = &[
 /// Lists of named settings, which come back with every setting that the service has.
 pub const FILLED: &[&str] = &["Attributes", "Parameters", "Schema", "Settings"];
 
+/// Other lists to which a service adds items of its own.
+pub const ADDED_TO: &[(&str, &str)] = &[
+    // The certificate's own domain.
+    ("CertificateManager::Certificate", "SubjectAlternativeNames"),
+    // Enough zones to make three.
+    ("DocDB::DBCluster", "AvailabilityZones"),
+    ("Neptune::DBCluster", "AvailabilityZones"),
+    ("RDS::DBCluster", "AvailabilityZones"),
+    // The image's disks, and the primary address.
+    ("EC2::Instance", "BlockDeviceMappings"),
+    ("EC2::Instance", "Volumes"),
+    ("EC2::NetworkInterface", "PrivateIpAddresses"),
+    // The default TLS policy, and whatever Auto Scaling or ECS registers.
+    ("ElasticLoadBalancing::LoadBalancer", "Instances"),
+    ("ElasticLoadBalancing::LoadBalancer", "Policies"),
+    ("ElasticLoadBalancingV2::TargetGroup", "Targets"),
+    // Every feature that GuardDuty has, on or off.
+    ("GuardDuty::Detector", "Features"),
+    ("GuardDuty::Detector", "Features/*/AdditionalConfiguration"),
+];
+
 /// What names an item of a list, the likeliest first.
 pub const ITEM_NAMES: &[&[&str]] = &[
     &["Namespace", "OptionName"],
@@ -78,6 +99,12 @@ pub const CASELESS: &[&str] = &[
 
 /// WAF stores everything inside these in lower case.
 pub const CASELESS_PARENTS: &[&str] = &["SingleHeader", "SingleQueryArgument"];
+
+/// Places that gain or lose a dot or a slash at their end.
+pub const LOCATIONS: &[&str] = &["Location", "ResourceRecords", "Subdirectory", "Uri", "Url"];
+
+/// Numbers that travel as text, and may gain a fraction of zero.
+pub const AMOUNTS: &[&str] = &["Amount", "Cost", "Price"];
 
 /// Text that is only ever stored, so that no two spellings of it are the same.
 pub const VERBATIM: &[&str] = &["Description", "Password", "Value"];

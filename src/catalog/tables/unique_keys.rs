@@ -59,7 +59,11 @@ pub const KEYS: &[(&str, Key)] = &[
     ("Glue::Database", key(&["DatabaseInput/Name"], &["CatalogId"])),
     ("Glue::Table", key(&["TableInput/Name"], &["CatalogId", "DatabaseName"])),
     ("Route53::RecordSet", key(&["Name", "Type"], &["HostedZoneId", "HostedZoneName", "SetIdentifier"])),
-    // A stand-in writes to one slot, so deleting the old resource would empty the new one's.
+    ("Scheduler::Schedule", key(&["Name"], &["GroupName"])),
+    // These write to one slot, so deleting the old resource would empty the new one's.
+    ("Cognito::IdentityPoolRoleAttachment", key(&["IdentityPoolId"], &[])),
+    ("SecretsManager::ResourcePolicy", key(&["SecretId"], &[])),
+    ("SecretsManager::RotationSchedule", key(&["SecretId"], &[])),
     ("AppSync::GraphQLSchema", key(&["ApiId"], &[])),
     ("EC2::NetworkAclEntry", key(&["NetworkAclId", "RuleNumber"], &["Egress"])),
     ("ElasticLoadBalancingV2::ListenerCertificate", key(&["ListenerArn", "Certificates"], &[])),
@@ -78,7 +82,11 @@ pub fn may_repeat(short_name: &str) -> bool {
     ];
     // In these services a name is only a label.
     const LABELLED: &[&str] = &["GreengrassV2::Deployment", "IVS::", "IVSChat::", "MediaConnect::"];
-    REVISED.contains(&short_name) || LABELLED.iter().any(|prefix| short_name.starts_with(prefix))
+    // Its name is unique within a parent that no property names.
+    const NESTED: &str = "StepFunctions::StateMachineAlias";
+    REVISED.contains(&short_name)
+        || short_name == NESTED
+        || LABELLED.iter().any(|prefix| short_name.starts_with(prefix))
 }
 
 /// Optional parts of an identifier that default to a fixed value, not to a made-up one.

@@ -4,9 +4,13 @@
 //! the whole desired state. So [`target`] works out that state, [`repair`] makes it valid, and the
 //! patch is its difference from the read.
 
+#[cfg(test)]
+mod properties;
 mod repair;
 mod site;
 mod target;
+#[cfg(test)]
+mod tests;
 
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation};

@@ -6,7 +6,7 @@
 
 use super::PatchInput;
 use super::site::Site;
-use crate::model::equivalence::{Comparer, Extras, Object};
+use crate::model::equivalence::{Comparer, Extras, Object, live_key};
 use crate::model::place::{Place, is_hollow, is_system_tag, item_name, tag_key};
 use crate::model::same::same_at;
 use crate::value::Json;
@@ -28,6 +28,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn merge(&mut self, site: &Site, desired: &Json, live: &Json) -> Json {
+        let live = &with_declared_keys(site, desired, live);
         let member = |key: &String| Some((key.clone(), self.member(&site.child(key), desired, key, live.get(key))?));
         keys_of_both(desired, live).filter_map(member).collect()
     }
@@ -202,6 +203,20 @@ fn is_mergeable(site: &Site, desired: &Json, live: &Json) -> bool {
         && live.is_object()
         && !site.place.holding(desired).in_document
         && site.previous.iter().all(|before| before.as_map().is_some())
+}
+
+/// Gives back their declared names to keys that the service renamed, so that none is sent twice.
+fn with_declared_keys(site: &Site, desired: &Json, live: &Json) -> Json {
+    let (Some(ours), Some(theirs)) = (desired.as_object(), live.as_object()) else { return live.clone() };
+    let mut renamed = theirs.clone();
+    // A key that we once declared is not the service's doing: its new spelling is an edit.
+    let is_services = |key: &&String| !ours.contains_key(*key) && site.child(key).previous.is_empty();
+    for key in ours.keys().filter(|key| !site.child(key).previous.is_empty()) {
+        let value =
+            live_key(&site.place, ours, theirs, key).filter(is_services).and_then(|key| renamed.shift_remove(key));
+        renamed.extend(value.map(|value| (key.clone(), value)));
+    }
+    renamed.into()
 }
 
 fn keys_of_both<'j>(desired: &'j Json, live: &'j Json) -> impl Iterator<Item = &'j String> {

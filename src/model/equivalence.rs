@@ -44,7 +44,7 @@ impl Comparer<'_> {
         transform::predictions(place, self.properties, holder).iter().any(|prediction| {
             if live.is_null() {
                 // EC2 leaves out a port of -1.
-                is_hollow(prediction) || *prediction == -1
+                !prediction.is_string() && is_hollow(prediction) || *prediction == -1
             } else {
                 self.matches(place, holder, prediction, live) || transform::matches_as_pattern(prediction, live)
             }
@@ -58,12 +58,15 @@ impl Comparer<'_> {
             (Json::Null, _) => live.is_null(),
             _ if place.in_document && is_same_principal(declared, live) => true,
             (Json::Object(ours), Json::Object(theirs)) => self.objects_match(place, declared, ours, theirs),
+            // A feature that is off may be left out with all its settings.
+            (Json::Object(ours), Json::Null) if ours.get("Enabled") == Some(&Json::Bool(false)) => true,
             (Json::Object(ours), Json::Null) => self.objects_match(place, declared, ours, &Object::new()),
             (Json::Array(ours), Json::Array(theirs)) => self.lists_match(place, holder, ours, theirs),
             (Json::Array(ours), Json::Null) => {
                 place.is_create_only() || ours.iter().all(|item| self.agrees(&place.item(), holder, item, live))
             }
             (_, Json::Null) => may_be_left_out(place, declared),
+            (Json::String(_), Json::String(_)) if place.is_verbatim() => spelling::is_respelling(place, declared, live),
             (Json::String(text), _) if let Some(ours) = document::from_json(text) => again(&ours, live),
             (Json::Object(_) | Json::Array(_), Json::String(text)) if let Some(theirs) = document::from_json(text) => {
                 again(declared, &theirs)

@@ -60,6 +60,11 @@ impl<'a> Place<'a> {
         self.is_named
     }
 
+    /// Whether text here is the user's own, which no service parses.
+    pub fn is_verbatim(&self) -> bool {
+        !self.is_named || self.is_called(readback::VERBATIM)
+    }
+
     /// Whether the keys of an object here are the user's to choose.
     pub fn is_free_form(&self) -> bool {
         self.node.property_names().is_empty()

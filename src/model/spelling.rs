@@ -19,7 +19,7 @@ pub fn is_respelling(place: &Place, declared: &Json, live: &Json) -> bool {
         same_number(place, &ours, &theirs) || same_switch(place, &ours, &theirs)
     } else if place.in_document {
         same_in_policy(place, &ours, &theirs)
-    } else if place.is_named() && !place.is_called(readback::VERBATIM) {
+    } else if !place.is_verbatim() {
         same_property(place, ours.trim(), theirs.trim())
     } else {
         ours.trim_end_matches('\n') == theirs.trim_end_matches('\n')
@@ -102,7 +102,7 @@ fn agree<T: PartialEq>(ours: &str, theirs: &str, read: impl Fn(&str) -> Option<T
 fn same_but_for_case(place: &Place, ours: &str, theirs: &str) -> bool {
     // What cannot be updated can differ only by the service's own doing.
     let is_caseless = || {
-        place.is_create_only() && place.is_named() && !place.is_called(readback::VERBATIM)
+        place.is_create_only() && !place.is_verbatim()
             || place.node.keyword("enum").is_some()
             || place.is_called(readback::CASELESS)
             || place.path.keys().any(|key| readback::CASELESS_PARENTS.contains(&key))

@@ -44,6 +44,7 @@ fn a_respelt_scalar_is_not_drift() {
         ("Route53::RecordSet", "Name", ["*.Example.com", "\\052.example.com.", "a.example.com."]),
         ("CloudTrail::Trail", "CloudWatchLogsLogGroupArn", ["arn:log-group:a:*", "arn:log-group:a", "arn:log-group:b"]),
         ("SSM::Parameter", "Value", ["Text", "Text", "text"]),
+        ("SSM::Parameter", "Value", [r#"{"a":1}"#, r#"{"a":1}"#, r#"{"a":1,"b":2}"#]),
         ("SSM::Document", "Content", ["a:\n  - 1\n", r#"{"a": [1]}"#, r#"{"a": [2]}"#]),
     ];
     cases.into_iter().for_each(|(short_name, property, values)| forgives(short_name, property, values.map(Json::from)));
@@ -96,7 +97,11 @@ fn a_principal_may_take_its_other_form() {
     let policy = |principal| json!({"Statement": [{"Principal": principal}]});
     let cloudfront = json!({"AWS": "arn:aws:iam::cloudfront:user/CloudFront Origin Access Identity E1"});
     forgives("S3::BucketPolicy", "PolicyDocument", [json!({"AWS": "*"}), json!("*"), cloudfront.clone()].map(policy));
-    forgives("S3::BucketPolicy", "PolicyDocument", [json!({"CanonicalUser": "ab"}), cloudfront, json!("*")].map(policy));
+    forgives(
+        "S3::BucketPolicy",
+        "PolicyDocument",
+        [json!({"CanonicalUser": "ab"}), cloudfront, json!("*")].map(policy),
+    );
 }
 
 #[test]

@@ -19,11 +19,13 @@ pub const WORDS: &[&str] = &[
 /// So may one whose name ends in one of these.
 pub const ENDINGS: &[&str] = &["Count", "ETag", "Etag", "State", "Status"];
 
+type Paths = &'static [&'static str];
+
 /// Every property.
-const ANY: &[&str] = &[""];
+const ANY: Paths = &[""];
 
 /// Attributes that look stable, and the properties that move them.
-pub const FOLLOWERS: &[(&str, (&[&str], &[&str]))] = &[
+pub const FOLLOWERS: &[(&str, (Paths, Paths))] = &[
     // The ARN ends in the revision.
     ("Batch::JobDefinition", (&["JobDefinitionArn"], ANY)),
     // A stream that is turned off and on, or changes its view, is a new stream.

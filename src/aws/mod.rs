@@ -11,6 +11,8 @@ mod retry;
 mod service;
 mod session;
 mod signed;
+#[cfg(test)]
+mod tests;
 mod transport;
 pub mod xml;
 

@@ -25,7 +25,7 @@ use super::CallError;
 use super::cloud_control::CloudControl;
 use super::retry::{bounded, retry};
 use super::transport::{CONNECT_TIMEOUT, Pools, READ_TIMEOUT, Transport};
-use crate::error::{Error, Result};
+use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::{AccountId, Region};
 
 const SDK_ATTEMPTS: u32 = 8;
@@ -72,6 +72,9 @@ struct Clients {
 impl Session {
     /// Reads the environment and the profile files. Credentials are loaded by the first call.
     pub async fn load(options: &Options) -> Result<Self> {
+        if let Some(profile) = &options.profile {
+            check_profile(profile).await?;
+        }
         let region = aws_config::Region::new(find_region(options).await?.to_string());
         let http = SharedHttpClient::new(Pools::default());
         let mut loader = aws_config::defaults(BehaviorVersion::latest())
@@ -235,6 +238,20 @@ impl Account {
 
 fn timeouts() -> TimeoutConfig {
     TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(READ_TIMEOUT).build()
+}
+
+/// The SDK takes a misspelt profile for an empty one.
+async fn check_profile(name: &str) -> Result<()> {
+    let profiles = aws_config::profile::load(&Default::default(), &Default::default(), &Default::default(), None).await;
+    match profiles {
+        Ok(profiles) if profiles.get_profile(name).is_none() => {
+            let unknown = Diagnostic::error(format!("there is no AWS profile called {name}"));
+            let unknown = unknown.help("aws configure list-profiles names them").suggest(name, profiles.profiles());
+            Err(unknown.into_error(ErrorKind::BadInput))
+        }
+        // Files that cannot be read are reported when credentials are loaded from them.
+        _ => Ok(()),
+    }
 }
 
 /// The instance metadata service is not asked: away from EC2 it takes seconds to fail.

@@ -86,7 +86,7 @@ impl Providers {
         Box::pin(snapshot).await.map_err(|failure: Failure| failure.during("cannot take a final snapshot"))
     }
 
-    /// After this, the resource may be gone already.
+    /// Acts on the delete options that Cloud Control cannot pass on.
     pub async fn before_delete(
         &self,
         schema: &Schema,

@@ -23,7 +23,7 @@ pub struct Quota {
 struct Limit {
     since: Instant,
     calls_per_second: f64,
-    /// Set straight after an unlimited burst, part of which was still unanswered.
+    /// A first guess. A burst shows the size of the service's allowance, not how fast it refills.
     from_burst: bool,
 }
 
@@ -33,7 +33,8 @@ impl Quota {
     pub fn rate(&self, now: Instant) -> Option<f64> {
         let limit = self.limit.filter(|limit| now - limit.since < FORGOTTEN_AFTER)?;
         let seconds = (now - limit.since).as_secs_f64();
-        Some(limit.calls_per_second * (1.0 + 0.02 * seconds + (seconds / 8.0).powi(3)))
+        let doubles_after = if limit.from_burst { 2.0 } else { 8.0 };
+        Some(limit.calls_per_second * (1.0 + 0.02 * seconds + (seconds / doubles_after).powi(3)))
     }
 
     pub fn accepted(&mut self, sent: Instant, now: Instant) {

@@ -10,9 +10,9 @@ use serde_json::json;
 pub use snapshot::Recipe;
 
 use super::Failure;
-use crate::aws::{Service, Session};
+use crate::aws::{CallError, Service, Session};
 use crate::names::{Identifier, TypeName};
-use crate::value::Value;
+use crate::value::{Json, Value};
 
 fn empties_on_delete(type_name: &TypeName, properties: &Value) -> bool {
     type_name.as_str() == "AWS::ECR::Repository"
@@ -20,11 +20,9 @@ fn empties_on_delete(type_name: &TypeName, properties: &Value) -> bool {
 }
 
 pub fn permissions(type_name: &TypeName, properties: &Value) -> &'static [&'static str] {
-    if empties_on_delete(type_name, properties) { &["ecr:DeleteRepository"] } else { &[] }
+    if empties_on_delete(type_name, properties) { &["ecr:BatchDeleteImage", "ecr:ListImages"] } else { &[] }
 }
 
-/// Only a forced delete empties a repository in one step, multi-platform images included. The
-/// delete that follows then finds it gone.
 pub async fn before_delete(
     session: &Session,
     type_name: &TypeName,
@@ -34,11 +32,43 @@ pub async fn before_delete(
     if !empties_on_delete(type_name, properties) {
         return Ok(());
     }
-    let forced = json!({"repositoryName": identifier, "force": true});
-    match session.call_json(Service::Ecr, "DeleteRepository", &forced).await {
+    match empty_repository(session, identifier).await {
         Err(error) if !error.is("RepositoryNotFoundException") => {
             Err(Failure::of_call(&error).during("cannot empty it"))
         }
         _ => Ok(()),
     }
+}
+
+/// An image that a multi-platform image refers to can go only after it, hence several passes. What
+/// cannot be deleted at all is left for the repository's own delete to report.
+async fn empty_repository(session: &Session, name: &Identifier) -> Result<(), CallError> {
+    const LARGEST_BATCH: usize = 100;
+    loop {
+        let mut progressed = false;
+        for batch in images(session, name).await?.chunks(LARGEST_BATCH) {
+            let request = json!({"repositoryName": name, "imageIds": batch});
+            let reply = session.call_json(Service::Ecr, "BatchDeleteImage", &request).await?;
+            progressed |= image_ids(&reply).next().is_some();
+        }
+        if !progressed {
+            return Ok(());
+        }
+    }
+}
+
+async fn images(session: &Session, name: &Identifier) -> Result<Vec<Json>, CallError> {
+    let (mut images, mut request) = (Vec::new(), json!({"repositoryName": name, "maxResults": 1000}));
+    loop {
+        let page = session.call_json(Service::Ecr, "ListImages", &request).await?;
+        images.extend(image_ids(&page).cloned());
+        match page.get("nextToken").and_then(Json::as_str) {
+            Some(next) => request["nextToken"] = next.into(),
+            None => return Ok(images),
+        }
+    }
+}
+
+fn image_ids(reply: &Json) -> impl Iterator<Item = &Json> {
+    reply.get("imageIds").and_then(Json::as_array).into_iter().flatten()
 }

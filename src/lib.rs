@@ -23,3 +23,5 @@ mod state;
 mod store;
 mod template;
 mod value;
+
+pub use cli::run;

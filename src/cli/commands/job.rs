@@ -1,0 +1,58 @@
+//! What `deploy`, `destroy` and `drift --revert` share: running a job and telling how it went.
+
+use std::path::Path;
+
+use futures::future::join_all;
+
+use crate::apply::Report;
+use crate::cli::context::{Connection, Context};
+use crate::cli::render::activity::Naming;
+use crate::cli::render::{outputs, summary};
+use crate::cli::screen::Stream;
+use crate::cli::text::Line;
+use crate::engine::{Console, Job};
+use crate::error::{Diagnostic, Result};
+use crate::state::RunOutcome;
+
+/// The plan and the summary go to `results`.
+pub async fn run(
+    context: &Context,
+    mut connection: Connection,
+    job: &Job,
+    results: Stream,
+    timeline: Option<&Path>,
+) -> Result<()> {
+    let (screen, naming) = (&context.screen, Naming::among(job.keys().len()));
+    connection.terminal = context.terminal(connection.consent(), results, naming);
+    if let Job::Saved(saved) = job {
+        connection.terminal.show(saved.shown());
+    }
+    let result = connection.engine().run(job).await;
+    let ended = connection.terminal.progress.finish();
+    let Some(report) = result? else {
+        screen.print(results, [summary::nothing_to_do(job)]);
+        return Ok(());
+    };
+    if !report.spans.is_empty() {
+        screen.say("");
+    }
+    screen.print(results, summary::lines(job, &report, naming));
+    if matches!(job, Job::Deploy(_) | Job::Saved(_)) {
+        show_outputs(context, &connection, &report, results).await;
+    }
+    report.error().map_or(Ok(()), Err)
+}
+
+async fn show_outputs(context: &Context, connection: &Connection, report: &Report, results: Stream) {
+    let is_deployed = |outcome| matches!(outcome, RunOutcome::Succeeded | RunOutcome::CleanupIncomplete);
+    let deployed = report.stacks.iter().filter(|stack| is_deployed(stack.outcome));
+    for loaded in join_all(deployed.map(|stack| connection.account.load(&stack.key))).await {
+        match loaded {
+            Ok(stored) => context.screen.print(results, outputs::section(&stored.state, &context.screen.redactor)),
+            Err(error) => {
+                let warning = Diagnostic::warning(format!("the outputs cannot be shown: {error}"));
+                context.screen.diagnose(Stream::Messages, &[warning]);
+            }
+        }
+    }
+}

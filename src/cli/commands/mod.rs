@@ -1,0 +1,53 @@
+//! One file a command.
+
+mod completions;
+mod deploy;
+mod destroy;
+mod drift;
+mod import;
+mod job;
+mod outputs;
+mod plan;
+mod state;
+
+use clap::Subcommand;
+
+use super::Outcome;
+use super::context::Context;
+use crate::error::Result;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create or update stacks
+    Deploy(deploy::Deploy),
+    /// Show what a deploy would change, and change nothing
+    Plan(plan::Plan),
+    /// Delete stacks and their resources
+    Destroy(destroy::Destroy),
+    /// Print a stack's outputs
+    Outputs(outputs::Outputs),
+    /// Compare a stack's declared values with the live ones
+    Drift(drift::Drift),
+    /// Take over existing resources, or a whole CloudFormation stack
+    Import(import::Import),
+    /// Look at and repair what cloudlane has recorded
+    State(state::State),
+    /// Print a shell's completion script
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<Outcome> {
+        let done = match self {
+            Self::Plan(command) => return command.run(context).await,
+            Self::Drift(command) => return command.run(context).await,
+            Self::Deploy(command) => command.run(context).await,
+            Self::Destroy(command) => command.run(context).await,
+            Self::Outputs(command) => command.run(context).await,
+            Self::Import(command) => command.run(context).await,
+            Self::State(command) => command.run(context).await,
+            Self::Completions(command) => command.run(context),
+        };
+        done.map(|()| Outcome::Done)
+    }
+}

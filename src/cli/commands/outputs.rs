@@ -1,0 +1,41 @@
+//! `cloudlane outputs`
+
+use clap::Args;
+
+use crate::cli::context::Context;
+use crate::cli::render::outputs;
+use crate::cli::screen::Stream;
+use crate::engine::Options;
+use crate::error::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  cloudlane outputs --stack shop
+  cloudlane outputs --stack shop --json | jq -r .QueueUrl";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Outputs {
+    /// The stack
+    #[arg(long, value_name = "NAME")]
+    stack: String,
+    /// Print a JSON object of strings
+    #[arg(long)]
+    json: bool,
+}
+
+impl Outputs {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let (screen, connection) = (&context.screen, context.connect(Options::default()).await?);
+        let stored = connection.engine().load(&connection.stack(&self.stack)?).await?;
+        let values = outputs::values(&stored.state, &screen.redactor);
+        if self.json {
+            screen.json(&values);
+        } else if values.is_empty() {
+            screen.say(format_args!("Stack {} has no outputs.", self.stack));
+        } else {
+            screen.print(Stream::Results, outputs::lines(&values));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! `cloudlane plan`
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint};
+
+use crate::cli::Outcome;
+use crate::cli::context::Context;
+use crate::cli::flags::{Inputs, check_writable};
+use crate::cli::render::{self, markdown, plan_json};
+use crate::cli::screen::{Screen, Stream};
+use crate::cli::text::{DIM, Line, RED};
+use crate::engine::{Job, Options, SavedPlan};
+use crate::error::Result;
+use crate::plan;
+
+const EXAMPLES: &str = "\
+Examples:
+  cloudlane plan shop.yaml --stack shop
+  cloudlane plan --markdown > comment.md                  The CDK app here, for a pull request
+  cloudlane plan shop.yaml --stack shop --out shop.plan   Then: cloudlane deploy --plan shop.plan
+  cloudlane plan shop.yaml --stack shop --check           Exit 5 unless it is deployed as it is";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Plan {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Save the plan for `cloudlane deploy --plan`
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    out: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Print Markdown that fits a pull-request comment
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+    /// Exit with 5 if anything would change
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    _unused: DeployOnly,
+}
+
+/// Accepted, so that a script can give `plan` and `deploy` the same flags.
+#[derive(Args)]
+struct DeployOnly {
+    #[arg(short, long, hide = true)]
+    yes: bool,
+    #[arg(long, hide = true)]
+    concurrency: Option<String>,
+    #[arg(long, hide = true)]
+    lock_timeout: Option<String>,
+}
+
+impl Plan {
+    pub async fn run(self, context: &Context) -> Result<Outcome> {
+        let (screen, wishes) = (&context.screen, self.inputs.wishes()?);
+        self.out.as_deref().map(check_writable).transpose()?;
+        let connection = context.connect(Options::default()).await?;
+        let job = Job::Deploy(self.inputs.deployment(&connection, wishes).await?);
+        let draft = connection.engine().plan(&job).await?;
+
+        screen.diagnose(Stream::Messages, &draft.plan.warnings);
+        if self.json {
+            screen.json(&plan_json::document(&draft.plan, &screen.redactor));
+            screen.diagnose(Stream::Messages, &draft.plan.refusals);
+        } else if self.markdown {
+            screen.document(&markdown::document(&draft.plan, &screen.redactor));
+        } else {
+            print(screen, &draft.plan);
+        }
+        if let (Some(path), Job::Deploy(deployment)) = (&self.out, &job) {
+            SavedPlan::new(&connection.account, deployment, &draft)?.write(path)?;
+            screen.say(format_args!("Saved the plan to {}; `cloudlane deploy --plan` applies it.", path.display()));
+        }
+        Ok(if self.check && !draft.plan.is_empty() { Outcome::Differences } else { Outcome::Done })
+    }
+}
+
+fn print(screen: &Screen, plan: &plan::Plan) {
+    let digest = Line::styled(DIM, format!("Digest: {}", plan.digest()));
+    screen.print(Stream::Results, render::plan::lines(plan, &screen.redactor).chain([digest]));
+    if !plan.refusals.is_empty() {
+        screen.print(Stream::Results, [Line::default(), Line::styled(RED.bold(), "A deploy would be refused:")]);
+        screen.diagnose(Stream::Results, &plan.refusals);
+    }
+}

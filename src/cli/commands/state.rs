@@ -1,0 +1,120 @@
+//! `cloudlane state`
+
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use crate::cli::context::{Connection, Context};
+use crate::cli::flags::{Locking, lock_timeout};
+use crate::cli::render::{history, state};
+use crate::cli::screen::{Screen, Stream};
+use crate::cli::text::Line;
+use crate::error::{Error, Result};
+use crate::names::StackKey;
+use crate::value::Json;
+
+const EXAMPLES: &str = "\
+Examples:
+  cloudlane state list
+  cloudlane state show --stack shop --json
+  cloudlane state history --stack shop
+  cloudlane state forget Orders --stack shop
+  cloudlane state unlock --stack shop";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct State {
+    #[command(subcommand)]
+    action: Action,
+    /// The stack; every action but list needs it
+    #[arg(long, global = true, value_name = "NAME")]
+    stack: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Do not ask first
+    #[arg(short, long, global = true)]
+    yes: bool,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// List the stacks of the region
+    #[command(after_help = "Example:\n  cloudlane state list --region eu-west-1")]
+    List,
+    /// Show a stack's resources, unsettled operations and lock
+    #[command(after_help = "Example:\n  cloudlane state show --stack shop")]
+    Show,
+    /// Show who changed a stack, when, and how it went
+    #[command(after_help = "Example:\n  cloudlane state history --stack shop")]
+    History,
+    /// Stop managing a resource, and leave it in the account
+    #[command(after_help = "Example:\n  cloudlane state forget Orders --stack shop")]
+    Forget {
+        /// The logical id; Parent/Child in a nested stack
+        id: String,
+        /// How long to wait for another run's lock, such as 30s or 10m [default: not at all]
+        #[arg(long, value_name = "TIME", value_parser = lock_timeout)]
+        lock_timeout: Option<Duration>,
+    },
+    /// End another run's lock; if that run is alive, it stops at its next write
+    #[command(after_help = "Example:\n  cloudlane state unlock --stack shop")]
+    Unlock,
+}
+
+impl State {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let (screen, redactor) = (&context.screen, &context.screen.redactor);
+        let lock_timeout = if let Action::Forget { lock_timeout, .. } = self.action { lock_timeout } else { None };
+        let connection = context.connect(Locking { yes: self.yes, lock_timeout }.options()).await?;
+        let engine = connection.engine();
+        match &self.action {
+            Action::List => {
+                let stacks = match &self.stack {
+                    Some(name) => vec![engine.load(&connection.stack(name)?).await?],
+                    None => engine.list().await?,
+                };
+                if stacks.is_empty() && !self.json {
+                    screen.say(format_args!("There are no stacks in {}.", connection.account.environment().region));
+                }
+                self.print(screen, || state::list_document(&stacks), || state::list(&stacks));
+            }
+            Action::Show => {
+                let stored = engine.load(&self.key(&connection)?).await?;
+                self.print(screen, || state::document(&stored, redactor), || state::lines(&stored, redactor));
+            }
+            Action::History => {
+                let runs = engine.load(&self.key(&connection)?).await?.state.history;
+                self.print(screen, || history::document(&runs, redactor), || history::lines(&runs));
+            }
+            Action::Forget { id, .. } => {
+                let forgotten = engine.forget(&self.key(&connection)?, id).await?;
+                let forgotten: Vec<String> = forgotten.iter().map(|what| redactor.scrub(what)).collect();
+                let lines = || forgotten.iter().map(|what| Line::of(format!("Forgot {what}."))).collect();
+                self.print(screen, || json!({ "forgotten": forgotten }), lines);
+            }
+            Action::Unlock => {
+                let key = self.key(&connection)?;
+                let holder = engine.break_lock(&key).await?;
+                let line = match &holder {
+                    Some(holder) => format!("Unlocked stack {key}, which was held by {}.", state::holder(holder)),
+                    None => format!("Stack {key} is not locked."),
+                };
+                let document = || json!({ "unlocked": holder.as_ref().map(state::holder_document) });
+                self.print(screen, document, || vec![Line::of(line)]);
+            }
+        }
+        Ok(())
+    }
+
+    fn key(&self, connection: &Connection) -> Result<StackKey> {
+        let unnamed =
+            Error::bad_input("no stack was named").help("pass --stack NAME; `cloudlane state list` shows them");
+        connection.stack(self.stack.as_deref().ok_or(unnamed)?)
+    }
+
+    fn print(&self, screen: &Screen, document: impl FnOnce() -> Json, lines: impl FnOnce() -> Vec<Line>) {
+        if self.json { screen.json(&document()) } else { screen.print(Stream::Results, lines()) }
+    }
+}

@@ -1,0 +1,212 @@
+//! The flags that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{Args, ValueHint};
+
+use super::context::Connection;
+use super::prompt;
+use crate::engine::{Consent, Deployment, Options, Replace, Selection, Wishes};
+use crate::error::{Error, Result};
+use crate::template::{Parameters, read_parameter_file};
+
+#[derive(Args)]
+pub struct Source {
+    /// A template, a folder with cdk.json, or a cloud assembly [default: the current folder]
+    #[arg(value_name = "SOURCE", value_hint = ValueHint::AnyPath)]
+    pub path: Option<PathBuf>,
+    /// The name of a template's stack, or a stack to select from an app [default for an app: all]
+    #[arg(long = "stack", value_name = "NAME")]
+    pub stacks: Vec<String>,
+    /// A context value for a CDK app
+    #[arg(short, long, value_name = "KEY=VALUE", value_parser = pair)]
+    pub context: Vec<(String, String)>,
+}
+
+impl Source {
+    pub fn selection(&self) -> Selection {
+        let source = self.path.clone().unwrap_or_else(|| ".".into());
+        Selection { source, stacks: self.stacks.clone(), context: self.context.clone() }
+    }
+}
+
+#[derive(Args)]
+pub struct ParameterFlags {
+    /// A parameter's value; in an app, STACK:KEY=VALUE is for one stack
+    // Parsed later, because clap would quote a malformed value, which may be a secret.
+    #[arg(short = 'p', long = "parameter", value_name = "KEY=VALUE")]
+    pub given: Vec<String>,
+}
+
+impl ParameterFlags {
+    pub fn parse(&self) -> Result<Parameters> {
+        let parse = |(index, text): (usize, &String)| {
+            let (name, value) = pair(text).map_err(|_| {
+                Error::bad_input(format!("-p number {} is not of the form KEY=VALUE", index + 1))
+                    .help("write the name, an equals sign and the value as one word, such as -p Stage=prod")
+            })?;
+            Ok((name, value.into()))
+        };
+        self.given.iter().enumerate().map(parse).collect()
+    }
+}
+
+/// What a template is compiled with.
+#[derive(Args)]
+pub struct Values {
+    #[command(flatten)]
+    pub parameters: ParameterFlags,
+    /// A JSON or YAML file of parameter values; -p wins over it
+    #[arg(long = "parameters", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    parameter_file: Option<PathBuf>,
+    /// A tag for every resource; those given replace the stack's, and with none the stack keeps its own
+    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = pair)]
+    tags: Vec<(String, String)>,
+    /// Go on without CreationPolicy, WaitCondition and cfn-init, which need the CloudFormation service
+    #[arg(long)]
+    without_signals: bool,
+}
+
+impl Values {
+    pub fn wishes(&self) -> Result<Wishes> {
+        let given = self.parameters.parse()?;
+        let mut parameters = self.parameter_file.as_deref().map(read_parameter_file).transpose()?.unwrap_or_default();
+        parameters.extend(given);
+        let tags = (!self.tags.is_empty()).then(|| self.tags.iter().cloned().collect());
+        Ok(Wishes { parameters, tags, termination_protection: None, without_signals: self.without_signals })
+    }
+}
+
+/// All that `plan` and `deploy` make a plan from.
+#[derive(Args)]
+pub struct Inputs {
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    pub values: Values,
+    /// Remove the tags that earlier runs gave the stack
+    #[arg(long, conflicts_with = "tags")]
+    clear_tags: bool,
+    /// Refuse to destroy the stack until this is turned off
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    termination_protection: Option<bool>,
+    /// Let a replacement delete the old resource first to free its name; with =ID, also force that replacement
+    #[arg(long, value_name = "ID", num_args = 0..=1, require_equals = true, default_missing_value = ANY_RESOURCE)]
+    replace: Vec<String>,
+    /// Allow a resource that holds data to be replaced or deleted
+    #[arg(long)]
+    force_stateful_recreation: bool,
+    /// After a failure, keep what succeeded
+    #[arg(long)]
+    no_rollback: bool,
+}
+
+/// Stands for a bare `--replace`. No argument can hold a NUL, so `--replace=$UNSET` is not taken for it.
+const ANY_RESOURCE: &str = "\0";
+
+impl Inputs {
+    /// The arguments whose effect a saved plan already holds.
+    pub const FIXED_BY_A_PLAN: [&str; 11] = [
+        "path",
+        "stacks",
+        "context",
+        "parameter_file",
+        "tags",
+        "without_signals",
+        "clear_tags",
+        "termination_protection",
+        "replace",
+        "force_stateful_recreation",
+        "no_rollback",
+    ];
+
+    pub fn wishes(&self) -> Result<Wishes> {
+        let wishes = self.values.wishes()?;
+        let tags = wishes.tags.or_else(|| self.clear_tags.then(Default::default));
+        Ok(Wishes { tags, termination_protection: self.termination_protection, ..wishes })
+    }
+
+    pub async fn deployment(&self, connection: &Connection, wishes: Wishes) -> Result<Deployment> {
+        let (environment, check) = (connection.account.environment(), connection.account_check());
+        let units = self.source.selection().units(&environment, check, &wishes.parameters).await?;
+        let ids: Vec<String> = self.replace.iter().filter(|id| *id != ANY_RESOURCE).cloned().collect();
+        let replace = Replace { any_fixed_name: ids.len() < self.replace.len(), ids };
+        Ok(Deployment {
+            units,
+            wishes,
+            replace,
+            lose_data: self.force_stateful_recreation,
+            roll_back: !self.no_rollback,
+        })
+    }
+}
+
+/// For a command that takes a stack's lock.
+#[derive(Args)]
+pub struct Locking {
+    /// Do not ask first
+    #[arg(short, long)]
+    pub yes: bool,
+    /// How long to wait for another run's lock, such as 30s or 10m [default: not at all]
+    #[arg(long, value_name = "TIME", value_parser = lock_timeout)]
+    pub lock_timeout: Option<Duration>,
+}
+
+impl Locking {
+    pub fn options(&self) -> Options {
+        let consent = match (self.yes, prompt::is_possible()) {
+            (true, _) => Consent::Given,
+            (false, true) => Consent::Ask,
+            (false, false) => Consent::Withheld,
+        };
+        Options { consent, lock_timeout: self.lock_timeout.unwrap_or_default(), ..Options::default() }
+    }
+}
+
+/// For a command that changes resources.
+#[derive(Args)]
+pub struct Applying {
+    #[command(flatten)]
+    locking: Locking,
+    /// How many operations may be under way at once [default: 500]
+    #[arg(long, value_name = "N")]
+    concurrency: Option<NonZeroUsize>,
+    /// Draw every operation on a time axis, with the chain that set the total time marked
+    #[arg(long, value_name = "FILE.svg", value_hint = ValueHint::FilePath)]
+    pub timeline: Option<PathBuf>,
+}
+
+impl Applying {
+    pub fn options(&self) -> Result<Options> {
+        self.timeline.as_deref().map(check_writable).transpose()?;
+        let options = self.locking.options();
+        Ok(Options { concurrency: self.concurrency.unwrap_or(options.concurrency), ..options })
+    }
+}
+
+/// Leaves the file as it is.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let names_a_folder = path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
+    let tried = if path.exists() || names_a_folder {
+        std::fs::OpenOptions::new().append(true).open(path)
+    } else {
+        tempfile::tempfile_in(folder)
+    };
+    tried.map(drop).map_err(|error| Error::bad_input(format!("{} cannot be written: {}", path.display(), error.kind())))
+}
+
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("it needs a name and an =")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+/// A bare number counts seconds.
+pub fn lock_timeout(text: &str) -> Result<Duration, String> {
+    const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
+    let time = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
+    let time = time.map_err(|error| format!("{error}; write a time like 30s or 10m"))?;
+    if time <= LONGEST { Ok(time) } else { Err("the longest wait is 7 days".to_owned()) }
+}

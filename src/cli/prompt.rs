@@ -1,0 +1,75 @@
+//! Questions on the terminal.
+
+use std::io::{self, IsTerminal};
+use std::pin::pin;
+
+use futures::channel::oneshot;
+use futures::future::{Either, select};
+use secrecy::SecretString;
+
+use super::interrupt::{Interrupt, interrupted};
+use super::screen::{Screen, Stream};
+use super::text::{BOLD, Line};
+use crate::error::{Error, Result};
+
+pub fn is_possible() -> bool {
+    io::stdin().is_terminal() && Stream::Messages.is_terminal()
+}
+
+/// Anything but a yes is a no.
+pub fn confirm(screen: &Screen, interrupt: &Interrupt, question: &str) -> Result<bool> {
+    screen.prompt(&Line::styled(BOLD, question).and(" [y/N]"));
+    let answer = read_line(interrupt);
+    if !answer.as_ref().is_ok_and(|answer| answer.ends_with('\n')) {
+        screen.say("");
+    }
+    Ok(matches!(answer?.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// `None` if there is no terminal that can hide what is typed.
+pub fn secret(screen: &Screen, interrupt: &Interrupt, question: &str) -> Result<Option<SecretString>> {
+    let Some(_hidden) = is_possible().then(hide_typing).flatten() else { return Ok(None) };
+    screen.prompt(&Line::styled(BOLD, question));
+    let answer = read_line(interrupt);
+    screen.say("");
+    Ok(answer?.lines().next().map(SecretString::from))
+}
+
+/// A signal does not end a read, so the read has a thread that can be left behind.
+fn read_line(interrupt: &Interrupt) -> Result<String> {
+    let unreadable = |error: io::Error| Error::failed(format!("the answer cannot be read: {error}"));
+    let (sender, answer) = oneshot::channel();
+    let read = move || {
+        let mut line = String::new();
+        sender.send(io::stdin().read_line(&mut line).map(|_| line))
+    };
+    std::thread::Builder::new().spawn(read).map_err(unreadable)?;
+    match futures::executor::block_on(select(pin!(interrupt.token.cancelled()), answer)) {
+        Either::Right((Ok(line), _)) => line.map_err(unreadable),
+        _ => Err(interrupted()),
+    }
+}
+
+/// Until the result is dropped.
+#[cfg(unix)]
+fn hide_typing() -> Option<impl Sized> {
+    use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
+
+    struct Restore(Termios);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            let _ = tcsetattr(io::stdin(), OptionalActions::Now, &self.0);
+        }
+    }
+
+    let mut settings = tcgetattr(io::stdin()).ok()?;
+    let restore = Restore(settings.clone());
+    settings.local_modes.remove(LocalModes::ECHO);
+    tcsetattr(io::stdin(), OptionalActions::Now, &settings).ok().map(|()| restore)
+}
+
+#[cfg(not(unix))]
+fn hide_typing() -> Option<()> {
+    None
+}

@@ -1,0 +1,49 @@
+//! The words for an operation on a resource.
+
+use anstyle::Style;
+
+use crate::apply::{Activity, Doing, Span};
+use crate::cli::text::{GREEN, RED};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Naming {
+    WithinStack,
+    /// `Stack:Id`, as `--replace` takes it.
+    AcrossStacks,
+}
+
+impl Naming {
+    pub fn among(stacks: usize) -> Self {
+        if stacks > 1 { Self::AcrossStacks } else { Self::WithinStack }
+    }
+
+    pub fn of(self, activity: &Activity) -> String {
+        match self {
+            Self::WithinStack => activity.address.to_string(),
+            Self::AcrossStacks => format!("{}:{}", activity.stack, activity.address),
+        }
+    }
+}
+
+pub fn verb(doing: Doing) -> &'static str {
+    forms(doing)[0]
+}
+
+pub fn ongoing(doing: Doing) -> &'static str {
+    forms(doing)[1]
+}
+
+pub fn outcome(span: &Span) -> (Style, String) {
+    let [verb, _, done] = forms(span.activity.doing);
+    if span.succeeded { (GREEN, done.to_owned()) } else { (RED.bold(), format!("{verb} failed")) }
+}
+
+fn forms(doing: Doing) -> [&'static str; 3] {
+    match doing {
+        Doing::Create => ["create", "creating", "created"],
+        Doing::Update => ["update", "updating", "updated"],
+        Doing::Snapshot => ["snapshot", "snapshotting", "snapshotted"],
+        Doing::Delete => ["delete", "deleting", "deleted"],
+        Doing::Recover => ["recover", "recovering", "recovered"],
+    }
+}

@@ -1,0 +1,16 @@
+//! From the engine's results to lines and documents. Nothing here prints.
+
+pub mod activity;
+mod causes;
+pub mod diagnostic;
+mod difference;
+pub mod drift;
+pub mod history;
+pub mod json;
+pub mod markdown;
+pub mod outputs;
+pub mod plan;
+pub mod plan_json;
+mod shape;
+pub mod state;
+pub mod summary;

@@ -1,9 +1,6 @@
 //! Reads the attributes that state keeps, and tells those that echo a secret from the rest.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
-use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Vault;
 use crate::aws::Urgency;
@@ -11,12 +8,9 @@ use crate::catalog::Schema;
 use crate::error::{Error, Result};
 use crate::model::Siblings;
 use crate::names::{Region, StackKey};
-use crate::plan::{Goal, Wiring};
 use crate::provider::{Data, Live};
 use crate::state::{Record, State};
 use crate::value::{Attribute, Json, Revealed, Secret, Value};
-
-const READS_SIDE_BY_SIDE: usize = 32;
 
 pub struct Observing<'a> {
     pub vault: &'a Vault<'a>,
@@ -136,31 +130,6 @@ impl Observing<'_> {
 
 pub(super) fn sent_without_secrets(record: &Record) -> Json {
     record.config.named().to_json_with(&|_| Some(Json::Null)).unwrap_or_default()
-}
-
-/// Before planning, reads the attributes that the goal needs and that state has not kept.
-pub async fn learn_attributes(vault: &Vault<'_>, goal: &Goal, states: &mut [State]) -> Result<()> {
-    let wanted = Wiring::new(&goal.targets)?.wanted();
-    let lacking = wanted.iter().filter_map(|(place, wanted)| {
-        let (target, record) = (&goal.targets[place.stack], states[place.stack].resources.get(place.address)?);
-        let stays = target.stack.resources.get(place.address)?.type_name == *record.type_name()
-            && !target.forced.contains(place.address)
-            && !target.is_gone(&record.instance);
-        (stays && wanted.iter().any(|name| !record.attributes.contains_key(name)))
-            .then(|| (*place, wanted, Record::clone(record)))
-    });
-    let reads = stream::iter(lacking).map(async |(place, wanted, mut record)| {
-        let target = &goal.targets[place.stack];
-        let schema = target.catalog.get(record.type_name())?;
-        let observing = Observing { vault, stack: target.key(), schema: &schema, urgency: Urgency::default() };
-        let added = observing.add_missing(&mut record, wanted).await;
-        added.map_err(|error| error.context(goal.describe(place, record.declared()))).map(|()| (place, record))
-    });
-    let learnt: Vec<_> = reads.buffer_unordered(READS_SIDE_BY_SIDE).try_collect().await?;
-    for (place, record) in learnt {
-        states[place.stack].resources.insert(place.address.clone(), Arc::new(record));
-    }
-    Ok(())
 }
 
 /// The resources of a region's stacks that add to another resource's model.

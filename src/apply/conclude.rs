@@ -1,13 +1,20 @@
 //! Turns the end of an operation into journal entries, for this run's operations and a killed one's alike.
 
-use super::Observing;
 use super::operation::{Attempt, Setback, Task};
+use super::{Event, Observing};
 use crate::catalog::Schema;
-use crate::error::{Error, Result};
+use crate::error::{Diagnostic, Error, Result};
 use crate::names::{Identifier, InstanceId};
 use crate::provider::{Cause, Failure, Live, Outcome};
 use crate::state::{Config, Deposed, Entry, Reason, Record, Work};
 use crate::value::Json;
+
+/// A failed create may name a resource that it made, one that does not exist, or somebody else's.
+enum Leftover {
+    None,
+    Ours(Record),
+    Doubtful(Record),
+}
 
 impl Task<'_> {
     pub async fn conclude(&self, attempt: &Attempt<'_>, result: Result<Outcome, Failure>) -> Result<(), Setback> {
@@ -25,7 +32,17 @@ impl Task<'_> {
             }
             (Work::Create { config, vacant, .. }, Err(failure), _) => {
                 let leftover = |identifier| Record::new(operation.instance.clone(), identifier, config.clone());
-                (self.left_behind(schema, &failure, *vacant, leftover).await, Err(failure.into()))
+                match self.left_behind(schema, &failure, *vacant, leftover).await {
+                    Leftover::None => (None, Err(failure.into())),
+                    Leftover::Ours(record) => {
+                        let deposed = Deposed { reason: Reason::Failed, record: record.into() };
+                        (Some(Entry::Depose { address: self.address.clone(), deposed }), Err(failure.into()))
+                    }
+                    Leftover::Doubtful(record) => {
+                        self.warn_of_doubt(&record);
+                        (None, Err(Failure { cause: Cause::Rejected, ..failure }.into()))
+                    }
+                }
             }
             (Work::Update { config }, Ok(outcome), Some(record)) => {
                 let (entry, observed) = self.updated(schema, &record, config, outcome, *before).await;
@@ -39,6 +56,10 @@ impl Task<'_> {
             }
             (Work::Delete, Ok(_) | Err(Failure { cause: Cause::NotFound, .. }), Some(record)) => {
                 (Some(Entry::release(self.address, &record)), Ok(()))
+            }
+            (Work::Delete, Err(failure), Some(record)) if self.current().as_ref() == Some(&record) => {
+                let record = Record { delete_failed: true, ..Record::clone(&record) };
+                (Some(Entry::keep(self.address, record)), Err(failure.into()))
             }
             (_, result, _) => (None, result.map(drop).map_err(Setback::from)),
         };
@@ -71,6 +92,7 @@ impl Task<'_> {
                     config: config.clone(),
                     generation: old.generation.saturating_add(1),
                     attempted: Vec::new(),
+                    delete_failed: false,
                     ..old.clone()
                 },
             };
@@ -81,23 +103,21 @@ impl Task<'_> {
         (Entry::keep(self.address, record), observed)
     }
 
-    /// A failed create may name a resource that it made, one that does not exist, or somebody else's.
     async fn left_behind(
         &self,
         schema: &Schema,
         failure: &Failure,
         vacant: bool,
         leftover: impl Fn(Identifier) -> Record,
-    ) -> Option<Entry> {
-        let identifier =
-            failure.identifier.clone().filter(|_| !matches!(failure.cause, Cause::AlreadyExists | Cause::Conflict))?;
-        let mut record = leftover(identifier);
+    ) -> Leftover {
+        let named =
+            failure.identifier.clone().filter(|_| !matches!(failure.cause, Cause::AlreadyExists | Cause::Conflict));
+        let Some(mut record) = named.map(leftover) else { return Leftover::None };
         let is_held = |held: &Record| held.is_same_resource(record.type_name(), &record.identifier);
-        if self.journal.read(|state| state.records().any(|(_, held)| is_held(held))) {
-            return None;
-        }
-        if matches!(self.read(schema, &record).await, Ok(Live::Gone)) {
-            return None;
+        if self.journal.read(|state| state.records().any(|(_, held)| is_held(held)))
+            || matches!(self.read(schema, &record).await, Ok(Live::Gone))
+        {
+            return Leftover::None;
         }
         record.secret_identifier =
             record.applied().has_secret() && self.rig.account.redactor.occurs_in(record.identifier.as_str());
@@ -105,14 +125,19 @@ impl Task<'_> {
         let shape = record.applied().to_json_with(&|_| Some("secret".into())).unwrap_or_default();
         let is_echo = schema.predict_identifier(&shape).is_some();
         if is_echo && !vacant && failure.cause != Cause::NotStabilized {
-            let identifier = record.printable_identifier();
-            self.note(&format!("{identifier} exists, but may not be the failed create's doing, so it is left alone"));
-            return None;
+            Leftover::Doubtful(record)
+        } else {
+            Leftover::Ours(record)
         }
-        Some(Entry::Depose {
-            address: self.address.clone(),
-            deposed: Deposed { reason: Reason::Failed, record: record.into() },
-        })
+    }
+
+    fn warn_of_doubt(&self, record: &Record) {
+        let (id, identifier) = (self.address.declared(), record.printable_identifier());
+        let doubt = Diagnostic::warning(format!(
+            "{identifier} exists, but may be older than the failed create of {id}, so it is left alone"
+        ))
+        .help(format!("if it is yours, delete it, or adopt it with `cloudlane import --resource {id}={identifier}`"));
+        self.rig.observer.notify(Event::Warning(&doubt));
     }
 
     /// Reads the attributes that something has come to need of a resource that was not changed.

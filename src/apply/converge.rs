@@ -145,8 +145,8 @@ impl Convergence<'_, '_> {
         }
         let is_planned = self.planned.is_some_and(|change| !change.properties.is_empty() || change.reruns);
         if changes.is_empty() && !self.planned.is_some_and(|change| change.reruns) {
-            if config != record.config || !record.attempted.is_empty() {
-                let record = Record { config, attempted: Vec::new(), ..Record::clone(record) };
+            if config != record.config || !record.attempted.is_empty() || record.delete_failed {
+                let record = Record { config, attempted: Vec::new(), delete_failed: false, ..Record::clone(record) };
                 self.task.journal.record([Entry::keep(self.task.address, record)]);
             }
             return Ok(());

@@ -11,6 +11,7 @@ mod report;
 mod rollback;
 pub mod scheduler;
 mod steps;
+mod survey;
 mod vault;
 
 use std::num::NonZeroUsize;
@@ -18,9 +19,10 @@ use std::num::NonZeroUsize;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-pub use attributes::{Observing, learn_attributes, siblings};
+pub use attributes::{Observing, siblings};
 pub use recovery::recover;
 pub use report::{Activity, Doing, Event, Observer, Report, Span, StackReport};
+pub use survey::survey;
 pub use vault::Vault;
 
 use self::pass::{OnFailure, Pass, PassEnd};

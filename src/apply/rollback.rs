@@ -3,7 +3,7 @@
 use tokio::time::Instant;
 
 use super::pass::{OnFailure, Pass, PassEnd};
-use super::{Event, Rig, Span, StackReport, Vault, learn_attributes};
+use super::{Event, Rig, Span, StackReport, Vault, survey};
 use crate::error::{Error, Result};
 use crate::plan::{self, Goal, Permissions, Purpose, Target};
 use crate::state::{Journal, RunOutcome, State};
@@ -44,7 +44,7 @@ pub async fn roll_back(
         .map(|((target, journal), baseline)| keep_new_no_echo_values(rig, target, baseline, &journal.state()))
         .collect();
 
-    match go_back(rig, &goal, &journals, began).await {
+    match go_back(rig, &mut goal, &journals, began).await {
         Ok(PassEnd { stacks, spans }) => {
             for ((stack, undone), unrestored) in failed.iter().zip(stacks).zip(&mut unrestored) {
                 let report = &mut reports[*stack];
@@ -71,7 +71,7 @@ pub async fn roll_back(
     }
 }
 
-async fn go_back(rig: &Rig<'_>, goal: &Goal, journals: &[&Journal], began: Instant) -> Result<PassEnd> {
+async fn go_back(rig: &Rig<'_>, goal: &mut Goal, journals: &[&Journal], began: Instant) -> Result<PassEnd> {
     for journal in journals {
         journal.flush().await.map_err(|_| Error::failed("a rollback could not be recorded"))?;
         if let Some(operation) = journal.read(|state| state.pending.values().next().cloned()) {
@@ -80,7 +80,7 @@ async fn go_back(rig: &Rig<'_>, goal: &Goal, journals: &[&Journal], began: Insta
         }
     }
     let mut states: Vec<State> = journals.iter().map(|journal| journal.state()).collect();
-    learn_attributes(&Vault::new(rig.account, journals), goal, &mut states).await?;
+    survey(&Vault::new(rig.account, journals), goal, &mut states).await?;
     // The guards are asked again by each step, so one refusal does not stop the rest from going back.
     let plan = plan::plan(goal, &states)?;
     for ((planned, state), target) in plan.stacks.iter().zip(&states).zip(&goal.targets) {
@@ -98,10 +98,9 @@ async fn go_back(rig: &Rig<'_>, goal: &Goal, journals: &[&Journal], began: Insta
 fn notes(target: &Target, state: &State, planned: &plan::StackPlan) -> Vec<String> {
     let Some(baseline) = &target.baseline else { return Vec::new() };
     let lost = planned.changes.iter().filter(|change| {
-        baseline
-            .instances
-            .get(&change.address)
-            .is_some_and(|instance| state.records().all(|(_, record)| record.instance != *instance))
+        baseline.instances.get(&change.address).is_some_and(|instance| {
+            target.is_gone(instance) || state.records().all(|(_, record)| record.instance != *instance)
+        })
     });
     let lost = lost.map(|change| {
         format!("{}: the old resource is gone, so a new one takes its place, without its contents", change.address)

@@ -9,7 +9,7 @@ use super::compile::Online;
 use super::job::Aim;
 use super::outside::Outside;
 use super::{Engine, Unit, Wishes};
-use crate::apply::{Observing, Vault, learn_attributes};
+use crate::apply::{Observing, Vault, survey};
 use crate::aws::Urgency;
 use crate::catalog::Schema;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
@@ -60,7 +60,7 @@ impl Engine<'_> {
             }
         }
         let state = stored.state.clone();
-        self.adopt(stored, state, &goal, &Named(named)).await
+        self.adopt(stored, state, goal, &Named(named)).await
     }
 
     pub(super) async fn goal_for_import(
@@ -88,11 +88,11 @@ impl Engine<'_> {
         &self,
         stored: Stored,
         mut state: State,
-        goal: &Goal,
+        mut goal: Goal,
         finder: &impl Finder,
     ) -> Result<usize> {
+        survey(&Vault::new(self.account, &[]), &mut goal, std::slice::from_mut(&mut state)).await?;
         let (wiring, stack) = (Wiring::new(&goal.targets)?, &goal.targets[0].stack);
-        learn_attributes(&Vault::new(self.account, &[]), goal, std::slice::from_mut(&mut state)).await?;
         let adopted = self.read_all(&wiring, &mut state, finder).await?;
 
         let changes: Vec<Change> = (adopted.iter())

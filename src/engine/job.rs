@@ -7,16 +7,14 @@ use futures::future::try_join_all;
 use super::compile::{Online, writer_of};
 use super::outside::Outside;
 use super::{Drift, Engine, SavedPlan, Unit, Wishes};
-use crate::apply::{Vault, learn_attributes};
+use crate::apply::{Vault, survey};
 use crate::assembly::{self, Asset};
-use crate::aws::Urgency;
 use crate::catalog::Catalog;
 use crate::error::{Diagnostic, Error, ErrorKind, Location, Result};
 use crate::names::{StackKey, TypeName};
-use crate::plan::{self, Goal, Observed, Permissions, Plan, Purpose, Target, Wiring};
-use crate::provider::Live;
+use crate::plan::{self, Goal, Permissions, Plan, Purpose, Target, Wiring};
 use crate::stack::Stack;
-use crate::state::{Reason, State};
+use crate::state::State;
 use crate::value::Read;
 
 pub enum Job {
@@ -104,9 +102,7 @@ impl Engine<'_> {
         let outside = Outside::new(self.account, &states);
         let Aim { mut goal, warnings, reads } = self.aim(job, &states, &outside).await?;
         self.surround(&mut goal, &reads, &states, &outside).await?;
-        try_join_all(goal.targets.iter_mut().zip(&states).map(|(target, state)| self.notice_the_gone(target, state)))
-            .await?;
-        learn_attributes(&Vault::new(self.account, &[]), &goal, &mut states).await?;
+        survey(&Vault::new(self.account, &[]), &mut goal, &mut states).await?;
 
         let mut plan = plan::plan(&goal, &states)?;
         while forget_parameters_that_change(&mut goal, &plan) {
@@ -243,26 +239,6 @@ impl Engine<'_> {
         for region in exporters.map(|(_, state)| &state.key.region).collect::<BTreeSet<_>>() {
             goal.bystanders.extend(outside.bystanders(region).await?.iter().cloned());
         }
-        Ok(())
-    }
-
-    /// Makes sure of the resources that the plan may lean on without touching: one that is to be
-    /// replaced on request may have no data left to guard, and a deposed one may be taken back.
-    async fn notice_the_gone(&self, target: &mut Target, state: &State) -> Result<()> {
-        let regional = self.account.region(&state.key.region)?;
-        let forced = target.forced.iter().filter_map(|address| state.resources.get(address));
-        let deposed = state
-            .deposed
-            .values()
-            .flatten()
-            .filter(|old| old.reason != Reason::Failed && !target.stack.resources.is_empty());
-        let reads = forced.chain(deposed.map(|old| &old.record)).map(async |record| {
-            let provider = regional.providers.of(&*target.catalog.get(record.type_name())?)?;
-            let live = provider.read(record.type_name(), &record.identifier, Urgency::default()).await;
-            Ok::<_, Error>(matches!(live, Ok(Live::Gone)).then(|| (record.instance.clone(), Observed::Gone)))
-        });
-        let gone = try_join_all(reads).await?;
-        target.observed.extend(gone.into_iter().flatten());
         Ok(())
     }
 }

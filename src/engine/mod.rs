@@ -11,6 +11,8 @@ mod run;
 mod saved;
 mod source;
 mod takeover;
+#[cfg(test)]
+mod tests;
 mod upkeep;
 
 use std::num::NonZeroUsize;

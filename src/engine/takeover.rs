@@ -61,7 +61,7 @@ impl Engine<'_> {
         let mut finder =
             Deployed { vault: Vault::new(self.account, &[]), regional: &regional, physical_ids, data: BTreeMap::new() };
         finder.data = finder.custom_data(&goal, &deployed).await;
-        let imported = self.adopt(stored, state, &goal, &finder).await?;
+        let imported = self.adopt(stored, state, goal, &finder).await?;
         Ok((imported, adopt::retirement_steps(&deployed, &key.name, &key.region)))
     }
 

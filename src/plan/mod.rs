@@ -15,8 +15,6 @@ mod removal;
 mod resource;
 mod restore;
 mod takeover;
-#[cfg(test)]
-mod tests;
 mod wiring;
 
 pub use binding::stale;

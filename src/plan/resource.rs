@@ -117,7 +117,7 @@ impl<'a> Planner<'a> {
         }
 
         let config = in_place(&wanted.config, &record.config, schema)?;
-        self.plan.stacks[place.stack].bookkeeping |= config != record.config;
+        self.plan.stacks[place.stack].bookkeeping |= config != record.config || record.delete_failed;
         change.properties = changes_since(schema, record, config.applied());
         change.aspects = aspects(record.declared(), declared);
         if let Some(Observed::Drifted(drifted)) = target.observed.get(&record.instance) {

@@ -30,6 +30,9 @@ pub struct Record {
     /// The properties of each update that has failed since, and may have been applied in part.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attempted: Vec<Value>,
+    /// A delete failed, and the resource may be gone all the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub delete_failed: bool,
 }
 
 impl Record {
@@ -43,6 +46,7 @@ impl Record {
             attributes,
             generation: 0,
             attempted: Vec::new(),
+            delete_failed: false,
         }
     }
 

@@ -25,6 +25,8 @@ pub const KEYS: &[(&str, Key)] = &[
     ("CodeCommit::Repository", key(&["RepositoryName"], &[])),
     ("EC2::LaunchTemplate", key(&["LaunchTemplateName"], &[])),
     ("EC2::SecurityGroup", key(&["GroupName"], &["VpcId"])),
+    ("EC2::SubnetNetworkAclAssociation", key(&["SubnetId"], &[])),
+    ("EC2::SubnetRouteTableAssociation", key(&["SubnetId"], &[])),
     ("ECS::Service", key(&["ServiceName"], &["Cluster"])),
     ("EKS::Nodegroup", key(&["NodegroupName"], &["ClusterName"])),
     ("ElasticLoadBalancingV2::Listener", key(&["Port"], &["LoadBalancerArn"])),

@@ -1,0 +1,9 @@
+//! The whole engine against the local cloud, on a paused clock.
+
+mod faults;
+mod secrets;
+mod simulation;
+mod stacks;
+mod templates;
+mod updates;
+mod world;

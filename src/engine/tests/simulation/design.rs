@@ -1,0 +1,154 @@
+//! Random templates, and random edits of them.
+
+use fastrand::Rng;
+use serde_json::json;
+
+use crate::engine::tests::templates::*;
+use crate::value::Json;
+
+pub const SECRET_NAME: &str = "shared";
+const ASSOCIATION: &str = "AWS::EC2::SubnetRouteTableAssociation";
+
+/// A resource reads only those before it.
+#[derive(Clone, Debug, Default)]
+pub struct Design {
+    items: Vec<Item>,
+    numbered: u32,
+}
+
+#[derive(Clone, Debug)]
+struct Item {
+    id: u32,
+    /// Part of any fixed name. It stays when the logical id changes.
+    name: u32,
+    kind: Kind,
+    /// Changing it replaces the resource.
+    version: u8,
+    /// Changing it updates the resource.
+    note: u8,
+    reads: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Vpc,
+    Subnet,
+    Group,
+    Association,
+    Topic,
+    Parameter,
+    SecretParameter,
+    Queue,
+    Logs,
+    Role,
+    Policy,
+}
+
+const KINDS: [Kind; 11] = {
+    use Kind::*;
+    [Vpc, Subnet, Group, Association, Topic, Parameter, SecretParameter, Queue, Logs, Role, Policy]
+};
+
+impl Design {
+    pub fn edit(&mut self, rng: &mut Rng) {
+        let reads =
+            |rng: &mut Rng, before: &[Item]| before.iter().filter(|_| rng.u8(..3) == 0).map(|item| item.id).collect();
+        self.numbered += 1;
+        let (id, kind) = (self.numbered, KINDS[rng.usize(..KINDS.len())]);
+        if self.items.len() < 3 || (self.items.len() < 9 && rng.u8(..4) == 0) {
+            let reads = reads(rng, &self.items);
+            self.items.push(Item { id, name: id, kind, version: 0, note: 0, reads });
+            return;
+        }
+        let index = rng.usize(..self.items.len());
+        match rng.u8(..9) {
+            0 => drop(self.items.remove(index)),
+            1 => self.items[index].kind = kind,
+            2 => self.items[index].id = id,
+            3 => self.items[index].reads = reads(rng, &self.items[..index]),
+            4 => {
+                // To the end, reading what used to read it.
+                let item = self.items.remove(index);
+                self.items.push(Item { reads: reads(rng, &self.items), ..item });
+            }
+            5 | 6 => self.items[index].note = rng.u8(..4),
+            _ => self.items[index].version = rng.u8(..3),
+        }
+    }
+
+    pub fn template(&self) -> Json {
+        let resources = self.items.iter().enumerate().map(|(index, item)| {
+            let sources: Vec<&Item> =
+                self.items[..index].iter().filter(|source| item.reads.contains(&source.id)).collect();
+            (item.logical_id(), item.resource(&sources))
+        });
+        template(Json::Object(resources.collect()))
+    }
+
+    /// What the account should hold.
+    pub fn types(&self) -> Vec<String> {
+        let template = self.template();
+        let declared =
+            template["Resources"].as_object().unwrap().values().map(|resource| resource["Type"].as_str().unwrap());
+        let mut types: Vec<String> = declared.map(|name| name.replace("AWS::IAM::Policy", ROLE_POLICY)).collect();
+        types.sort();
+        types
+    }
+
+    /// Types whose old resource is deleted before its readers have moved on.
+    pub fn is_deleted_first(type_name: &str) -> bool {
+        [ASSOCIATION, ROLE].contains(&type_name)
+    }
+}
+
+impl Item {
+    fn logical_id(&self) -> String {
+        format!("R{}", self.id)
+    }
+
+    fn resource(&self, sources: &[&Item]) -> Json {
+        let Self { name, version, note, .. } = self;
+        let one_of = |kind, otherwise: &str| match sources.iter().find(|source| source.kind == kind) {
+            Some(source) => json!({"Ref": source.logical_id()}),
+            None => json!(otherwise),
+        };
+        let read = |source: &&Item| match source.kind {
+            Kind::Parameter | Kind::SecretParameter => json!({"Fn::GetAtt": [source.logical_id(), "Value"]}),
+            Kind::Queue | Kind::Role => json!({"Fn::GetAtt": [source.logical_id(), "Arn"]}),
+            _ => json!({"Ref": source.logical_id()}),
+        };
+        let last = sources.last().map_or(json!("none"), read);
+        let tags = json!([{"Key": "note", "Value": note}, {"Key": "reads", "Value": last}]);
+        let fixed = format!("{:?}-{name}-{version}", self.kind);
+        let mut declared = match self.kind {
+            Kind::Vpc => resource(VPC, json!({"CidrBlock": format!("10.{version}.0.0/16"), "Tags": tags})),
+            Kind::Subnet => resource(
+                SUBNET,
+                json!({"VpcId": one_of(Kind::Vpc, "vpc-0"), "CidrBlock": format!("10.{version}.{}.0/24", self.id), "Tags": tags}),
+            ),
+            Kind::Group => {
+                resource(GROUP, json!({"VpcId": one_of(Kind::Vpc, "vpc-0"), "GroupDescription": fixed, "Tags": tags}))
+            }
+            Kind::Association => {
+                let table = one_of(Kind::Topic, &format!("rtb-{version}"));
+                resource(ASSOCIATION, json!({"SubnetId": format!("subnet-{name}"), "RouteTableId": table}))
+            }
+            Kind::Topic if *version == 0 => resource(TOPIC, json!({"Tags": tags})),
+            Kind::Topic => resource(TOPIC, json!({"TopicName": fixed, "Tags": tags})),
+            Kind::Parameter => with(parameter(last), "/Properties/Description", json!(note)),
+            Kind::SecretParameter => with(
+                parameter(json!(format!("{{{{resolve:secretsmanager:{SECRET_NAME}}}}}"))),
+                "/Properties/Description",
+                json!(note),
+            ),
+            Kind::Queue => resource(QUEUE, json!({"FifoQueue": version % 2 == 1, "DelaySeconds": note, "Tags": tags})),
+            Kind::Logs => resource(LOGS, json!({"LogGroupName": fixed, "Tags": tags})),
+            Kind::Role => {
+                with(role(&format!("name-{name}"), &format!("/v{version}/")), "/Properties/Description", json!(note))
+            }
+            Kind::Policy => policy(&fixed, json!([one_of(Kind::Role, "outsider")])),
+        };
+        declared["DependsOn"] = sources.iter().map(|source| source.logical_id()).collect();
+        declared
+    }
+}

@@ -15,6 +15,7 @@ mod error;
 mod local;
 mod model;
 mod names;
+mod permissions;
 mod plan;
 mod provider;
 mod redact;

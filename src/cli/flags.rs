@@ -37,7 +37,7 @@ pub struct ParameterFlags {
     /// A parameter's value; in an app, STACK:KEY=VALUE is for one stack
     // Parsed later, because clap would quote a malformed value, which may be a secret.
     #[arg(short = 'p', long = "parameter", value_name = "KEY=VALUE")]
-    pub given: Vec<String>,
+    given: Vec<String>,
 }
 
 impl ParameterFlags {
@@ -57,7 +57,7 @@ impl ParameterFlags {
 #[derive(Args)]
 pub struct Values {
     #[command(flatten)]
-    pub parameters: ParameterFlags,
+    parameters: ParameterFlags,
     /// A JSON or YAML file of parameter values; -p wins over it
     #[arg(long = "parameters", value_name = "FILE", value_hint = ValueHint::FilePath)]
     parameter_file: Option<PathBuf>,
@@ -85,7 +85,7 @@ pub struct Inputs {
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
-    pub values: Values,
+    values: Values,
     /// Remove the tags that earlier runs gave the stack
     #[arg(long, conflicts_with = "tags")]
     clear_tags: bool,

@@ -4,12 +4,11 @@ use std::path::Path;
 
 use futures::future::join_all;
 
-use crate::apply::Report;
+use crate::apply::{Report, Span};
 use crate::cli::context::{Connection, Context};
 use crate::cli::render::activity::Naming;
-use crate::cli::render::{outputs, summary};
-use crate::cli::screen::Stream;
-use crate::cli::text::Line;
+use crate::cli::render::{outputs, summary, timeline};
+use crate::cli::screen::{Screen, Stream};
 use crate::engine::{Console, Job};
 use crate::error::{Diagnostic, Result};
 use crate::state::RunOutcome;
@@ -29,6 +28,13 @@ pub async fn run(
     }
     let result = connection.engine().run(job).await;
     let ended = connection.terminal.progress.finish();
+    if let Some(path) = timeline {
+        // Without a report, what was seen to end is all that is known.
+        let spans = result.as_ref().ok().and_then(Option::as_ref).map_or(&ended, |report| &report.spans);
+        if result.is_ok() || !spans.is_empty() {
+            draw_timeline(screen, path, job, spans);
+        }
+    }
     let Some(report) = result? else {
         screen.print(results, [summary::nothing_to_do(job)]);
         return Ok(());
@@ -41,6 +47,14 @@ pub async fn run(
         show_outputs(context, &connection, &report, results).await;
     }
     report.error().map_or(Ok(()), Err)
+}
+
+/// The exit code tells how the run went, so a drawing that is lost is only a warning.
+fn draw_timeline(screen: &Screen, path: &Path, job: &Job, spans: &[Span]) {
+    if let Err(error) = std::fs::write(path, timeline::svg(&job.keys(), spans, &screen.redactor)) {
+        let warning = Diagnostic::warning(format!("the timeline cannot be written to {}: {error}", path.display()));
+        screen.diagnose(Stream::Messages, &[warning]);
+    }
 }
 
 async fn show_outputs(context: &Context, connection: &Connection, report: &Report, results: Stream) {

@@ -4,11 +4,15 @@ mod completions;
 mod deploy;
 mod destroy;
 mod drift;
+mod graph;
 mod import;
 mod job;
+mod offline;
 mod outputs;
+mod permissions;
 mod plan;
 mod state;
+mod validate;
 
 use clap::Subcommand;
 
@@ -32,6 +36,12 @@ pub enum Command {
     Import(import::Import),
     /// Look at and repair what cloudlane has recorded
     State(state::State),
+    /// Check a template or an app, with no credentials and no network
+    Validate(validate::Validate),
+    /// Print the dependency graph as Mermaid
+    Graph(graph::Graph),
+    /// Print the IAM policy that deploying a template or an app takes
+    Permissions(permissions::Permissions),
     /// Print a shell's completion script
     Completions(completions::Completions),
 }
@@ -46,6 +56,9 @@ impl Command {
             Self::Outputs(command) => command.run(context).await,
             Self::Import(command) => command.run(context).await,
             Self::State(command) => command.run(context).await,
+            Self::Validate(command) => command.run(context).await,
+            Self::Graph(command) => command.run(context).await,
+            Self::Permissions(command) => command.run(context).await,
             Self::Completions(command) => command.run(context),
         };
         done.map(|()| Outcome::Done)

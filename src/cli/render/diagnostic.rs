@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::cli::text::{Colour, escape, keep_end, keep_start};
 use crate::error::{Diagnostic, Location};
@@ -27,19 +27,26 @@ pub fn render(diagnostic: &Diagnostic, redactor: &Redactor, colour: Colour) -> S
         None => title,
     });
     let label = diagnostic.label.as_deref().map(|label| clean(label, LONGEST_LABEL));
+    let mut correction = None;
     if let Some(location) = &diagnostic.location {
         let Excerpt { text, marked, column } = Excerpt::of(location, redactor);
         let (path, line) = (escape(&redactor.scrub(&location.source.name)).into_owned(), location.line());
-        let snippet =
-            Snippet::source(text).line_start(line).annotation(AnnotationKind::Primary.span(marked).label(label));
-        group = group.element(Origin::path(path).line(line).char_column(column)).element(snippet);
+        // The renderer counts the column within the excerpt.
+        let counted = text.get(..marked.start).unwrap_or_default().chars().count() + 1;
+        correction = Some([counted, column].map(|column| format!("{path}:{line}:{column}\n")));
+        let mark = AnnotationKind::Primary.span(marked).label(label);
+        group = group.element(Snippet::source(text).path(path).line_start(line).annotation(mark));
     } else if let Some(label) = label {
         group = group.element(Level::NOTE.message(label));
     }
     group = group.elements(details.map(|details| Level::NOTE.message(details)));
     group = group.elements(diagnostic.help.iter().map(|help| Level::HELP.message(clean(help, LONGEST_MESSAGE))));
     let renderer = if colour == Colour::On { Renderer::styled() } else { Renderer::plain() };
-    renderer.term_width(4 * EXCERPT_CHARACTERS).render(&[group])
+    let rendered = renderer.term_width(4 * EXCERPT_CHARACTERS).render(&[group]);
+    match correction {
+        Some([counted, real]) => rendered.replacen(&counted, &real, 1),
+        None => rendered,
+    }
 }
 
 /// The first line of a location, cut to size: a minified template is all one line.

@@ -1,0 +1,66 @@
+//! What `validate`, `graph` and `permissions` share: compiling with no credentials and no network.
+
+use clap::Args;
+use secrecy::ExposeSecret;
+
+use crate::assembly::{self, SourceKind};
+use crate::cli::context::Context;
+use crate::cli::flags::{Source, Values};
+use crate::cli::screen::Stream;
+use crate::engine::{Unit, compile_offline};
+use crate::error::Result;
+use crate::local::LocalCloud;
+use crate::names::{AccountId, Environment};
+use crate::permissions::Placeholders;
+use crate::template::Compiled;
+
+const PLACEHOLDER_ACCOUNT: &str = "000000000000";
+const PLACEHOLDER_STACK: &str = "unnamed-stack";
+
+#[derive(Args)]
+#[command(mut_arg("stacks", |flag| flag.help("A stack to select from an app, or the value of AWS::StackName")))]
+pub struct Offline {
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    values: Values,
+    /// The account to assume that it is deployed in [default: a placeholder]
+    #[arg(long, value_name = "ID", value_parser = account)]
+    account: Option<AccountId>,
+}
+
+pub struct Compilation {
+    pub stacks: Vec<(Unit, Compiled)>,
+    pub environment: Environment,
+    pub placeholders: Placeholders,
+}
+
+impl Offline {
+    /// Prints the warnings.
+    pub async fn compile(&self, context: &Context) -> Result<Compilation> {
+        let (wishes, mut selection) = (self.values.wishes()?, self.source.selection());
+        let environment = Environment {
+            account: self.account.clone().unwrap_or_else(|| AccountId::new(PLACEHOLDER_ACCOUNT)),
+            region: context.global.region.clone().unwrap_or_else(LocalCloud::default_region),
+        };
+        let is_template = matches!(assembly::classify(&selection.source)?, SourceKind::Template(_));
+        let placeholders = Placeholders {
+            account: self.account.is_none().then(|| environment.account.to_string()),
+            region: context.global.region.is_none().then(|| environment.region.to_string()),
+            stack: (is_template && selection.stacks.is_empty()).then(|| PLACEHOLDER_STACK.to_owned()),
+        };
+        selection.stacks.extend(placeholders.stack.clone());
+
+        let stacks = compile_offline(&selection, &wishes, &environment).await?;
+        for (_, compiled) in &stacks {
+            compiled.no_echo.iter().for_each(|(_, text)| context.screen.redactor.add(text.expose_secret()));
+            context.screen.diagnose(Stream::Messages, &compiled.warnings);
+        }
+        Ok(Compilation { stacks, environment, placeholders })
+    }
+}
+
+fn account(text: &str) -> Result<AccountId, &'static str> {
+    let is_valid = text.len() == PLACEHOLDER_ACCOUNT.len() && text.bytes().all(|byte| byte.is_ascii_digit());
+    is_valid.then(|| AccountId::new(text)).ok_or("an account id has 12 digits")
+}

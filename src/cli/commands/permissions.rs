@@ -1,0 +1,48 @@
+//! `cloudlane permissions`
+
+use clap::Args;
+use serde_json::json;
+
+use super::offline::Offline;
+use crate::cli::context::Context;
+use crate::cli::screen::Stream;
+use crate::error::Result;
+use crate::permissions::{self, Setting};
+
+const EXAMPLES: &str = "\
+Examples:
+  cloudlane permissions shop.yaml > policy.json
+  cloudlane permissions shop.yaml --account 123456789012 --region eu-west-1 --state s3://our-state
+  cloudlane permissions shop.yaml --role-arn arn:aws:iam::123456789012:role/Deploy | jq .role
+
+With --role-arn there are three documents: `caller`, `role`, and the role's `trust` policy. Schemas list what a
+type may ever need, so the resources' actions are an upper bound, and are not tied to ARNs. Keep the actions
+of a resource that leaves the template until a deploy has deleted it.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Permissions {
+    #[command(flatten)]
+    offline: Offline,
+}
+
+impl Permissions {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let (screen, compilation) = (&context.screen, self.offline.compile(context).await?);
+        let setting = Setting {
+            account: compilation.environment.account,
+            placeholders: compilation.placeholders,
+            state: context.global.state(),
+            role_arn: context.global.role_arn.clone(),
+        };
+        let needs = permissions::needed(&compilation.stacks, &setting)?;
+        let scrub = |resource: &str| screen.redactor.scrub(resource);
+        let caller = needs.caller.document(scrub);
+        screen.json(&match &needs.role {
+            Some(role) => json!({"caller": caller, "role": role.document(scrub), "trust": permissions::trust_policy()}),
+            None => caller,
+        });
+        screen.diagnose(Stream::Messages, &needs.warnings);
+        Ok(())
+    }
+}

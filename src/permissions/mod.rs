@@ -1,0 +1,179 @@
+//! The IAM policies that planning, deploying and destroying a set of stacks takes.
+
+mod lookups;
+mod policy;
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+pub use self::policy::{Placeholders, Policy};
+use crate::assembly;
+use crate::catalog::{Catalog, Handler, Route};
+use crate::engine::Unit;
+use crate::error::{Diagnostic, Error, Result};
+use crate::names::{AccountId, Environment};
+use crate::provider;
+use crate::stack::{self, Declaration};
+use crate::template::Compiled;
+use crate::value::{Json, Value};
+
+const EVERYTHING: &str = "*";
+
+/// Cloud Control's actions are in CloudFormation's namespace.
+const CLOUD_CONTROL: [&str; 7] = [
+    "cloudformation:CreateResource",
+    "cloudformation:DeleteResource",
+    "cloudformation:DescribeType",
+    "cloudformation:GetResource",
+    "cloudformation:GetResourceRequestStatus",
+    "cloudformation:ListResourceRequests",
+    "cloudformation:UpdateResource",
+];
+
+const MAKE_BUCKET: [&str; 7] = [
+    "s3:CreateBucket",
+    "s3:GetBucketVersioning",
+    "s3:PutBucketPolicy",
+    "s3:PutBucketPublicAccessBlock",
+    "s3:PutBucketVersioning",
+    "s3:PutEncryptionConfiguration",
+    "s3:PutLifecycleConfiguration",
+];
+
+pub struct Setting {
+    pub account: AccountId,
+    pub placeholders: Placeholders,
+    /// `s3://bucket[/prefix]`, or `None` for the default bucket.
+    pub state: Option<String>,
+    /// The service role for Cloud Control.
+    pub role_arn: Option<String>,
+}
+
+pub struct Needs {
+    pub caller: Policy,
+    /// With a service role, what Cloud Control does as that role.
+    pub role: Option<Policy>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub fn needed(stacks: &[(Unit, Compiled)], setting: &Setting) -> Result<Needs> {
+    let role = setting.role_arn.as_ref().map(|_| Policy::default());
+    let mut needs = Needs { caller: Policy::default(), role, warnings: Vec::new() };
+    needs.caller.allow("CloudControl", CLOUD_CONTROL, [EVERYTHING]);
+    for (unit, Compiled { stack, .. }) in stacks {
+        let environment = Environment { account: setting.account.clone(), region: stack.key.region.clone() };
+        let bucket = StateBucket::of(setting, &environment)?;
+        bucket.allow_state(&mut needs.caller);
+        for (actions, resources) in
+            assembly::asset_permissions(unit.artifact.as_ref().map_or(&[], |app| &app.assets), &environment)
+        {
+            needs.caller.allow("Assets", actions, resources);
+        }
+        lookups::allow(&mut needs, unit, stack, &environment, setting)?;
+        stack.resources.values().try_for_each(|declared| needs.allow_resource(declared, &bucket))?;
+    }
+    needs.caller.generalise(&setting.placeholders);
+    needs.caller.allow("PassServiceRole", ["iam:PassRole"], &setting.role_arn);
+    needs.add_warnings();
+    Ok(needs)
+}
+
+/// Cloud Control assumes a service role as CloudFormation.
+pub fn trust_policy() -> Json {
+    let statement = json!({"Effect": "Allow", "Principal": {"Service": "cloudformation.amazonaws.com"}, "Action": "sts:AssumeRole"});
+    json!({"Version": policy::VERSION, "Statement": [statement]})
+}
+
+impl Needs {
+    fn allow_resource(&mut self, declared: &Declaration, bucket: &StateBucket) -> Result<()> {
+        let schema = Catalog::default().get(&declared.type_name)?;
+        if schema.route() == Route::CloudControl {
+            let handlers = [Handler::Create, Handler::Read, Handler::Update, Handler::Delete];
+            let actions = handlers.into_iter().flat_map(|handler| schema.permissions(handler));
+            self.role.as_mut().unwrap_or(&mut self.caller).allow("ResourceHandlers", actions, [EVERYTHING]);
+        }
+        let snapshot = [declared.deletion_policy, declared.update_replace_policy].contains(&stack::Policy::Snapshot);
+        let direct = provider::extra_permissions(&schema, &declared.properties, snapshot);
+        if schema.route() == Route::Custom {
+            let handler = declared
+                .properties
+                .get("ServiceToken")
+                .and_then(Value::as_str)
+                .filter(|token| token.starts_with("arn:"));
+            self.caller.allow("CustomResources", direct, [handler.unwrap_or(EVERYTHING)]);
+            bucket.allow_responses(&mut self.caller);
+        } else {
+            self.caller.allow("DirectCalls", direct, [EVERYTHING]);
+        }
+        Ok(())
+    }
+
+    fn add_warnings(&mut self) {
+        let policies = [("caller", Some(&self.caller)), ("role", self.role.as_ref())];
+        for (owner, policy) in policies.into_iter().filter_map(|(owner, policy)| Some((owner, policy?))) {
+            self.warnings.extend(policy.size_warning(owner));
+            let escalating: BTreeSet<&str> = policy.unscoped_actions().filter(|action| can_escalate(action)).collect();
+            if let Some(action) = escalating.first() {
+                let warning =
+                    format!("the {owner}'s policy allows {action} on every resource, so it can gain other permissions");
+                self.warnings.push(
+                    Diagnostic::warning(warning)
+                        .help("narrow its iam: actions to your roles' ARNs, or require a permissions boundary"),
+                );
+            }
+        }
+    }
+}
+
+fn can_escalate(action: &str) -> bool {
+    action == "iam:PassRole"
+        || (action.starts_with("iam:Put") || action.starts_with("iam:Attach")) && action.ends_with("Policy")
+}
+
+struct StateBucket {
+    arn: String,
+    /// The ARN of the folder that holds state, with a `/` at its end.
+    folder: String,
+    is_default: bool,
+}
+
+impl StateBucket {
+    fn of(setting: &Setting, Environment { account, region }: &Environment) -> Result<Self> {
+        let path = match &setting.state {
+            Some(address) => address.strip_prefix("s3://").unwrap_or_default().to_owned(),
+            None => format!("cloudlane-state-{account}-{region}"),
+        };
+        let (name, prefix) = path.split_once('/').unwrap_or((&path, ""));
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c)) {
+            let error = Error::bad_input(format!(
+                "{:?} is not a place to keep state",
+                setting.state.as_deref().unwrap_or(name)
+            ));
+            return Err(error.help("write it as s3://bucket or s3://bucket/prefix"));
+        }
+        let arn = format!("arn:{}:s3:::{name}", region.partition().name);
+        let folder = match prefix.trim_matches('/') {
+            "" => format!("{arn}/"),
+            prefix => format!("{arn}/{prefix}/"),
+        };
+        Ok(Self { arn, folder, is_default: setting.state.is_none() })
+    }
+
+    /// Other stacks' state is read for their exports, so objects are not narrowed to one stack.
+    fn allow_state(&self, policy: &mut Policy) {
+        policy.allow("StateBucket", ["s3:ListBucket"], [&self.arn]);
+        policy.allow(
+            "StateObjects",
+            ["s3:DeleteObject", "s3:GetObject", "s3:PutObject"],
+            [format!("{}*", self.folder)],
+        );
+        policy.allow("MakeStateBucket", MAKE_BUCKET, self.is_default.then_some(&self.arn));
+    }
+
+    /// A custom resource's response may hold secrets, so all its versions are removed.
+    fn allow_responses(&self, policy: &mut Policy) {
+        policy.allow("StateBucket", ["s3:ListBucketVersions"], [&self.arn]);
+        policy.allow("PurgeResponses", ["s3:DeleteObjectVersion"], [format!("{}responses/*", self.folder)]);
+    }
+}

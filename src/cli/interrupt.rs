@@ -31,7 +31,11 @@ impl Interrupt {
                 screen.say("Interrupted: starting nothing new, and waiting for the operations under way.");
                 screen.say("Interrupt again to exit at once; the next run then finds out how they ended.");
             }
-            signals.next().await;
+            // A command that is computing, or is blocked on a full pipe, cannot be abandoned from within.
+            tokio::select! {
+                () = signals.next() => {}
+                () = heard.idle_after(2 * GRACE) => {}
+            }
             screen.end_live();
             screen.say("Stopped. Run the command again to go on from what is recorded.");
             std::process::exit(super::exit_code(Err(ErrorKind::Failed)).into());
@@ -46,17 +50,19 @@ impl Interrupt {
 
     /// Abandons a command that is interrupted before it starts to apply.
     pub async fn supervise<T>(&self, command: impl Future<Output = Result<T>>) -> Result<T> {
-        let abandoned = async {
-            self.token.cancelled().await;
-            tokio::time::sleep(GRACE).await;
-            if self.is_applying() {
-                std::future::pending::<()>().await;
-            }
-        };
         tokio::select! {
             biased;
             result = command => result,
-            () = abandoned => Err(interrupted()),
+            () = self.idle_after(GRACE) => Err(interrupted()),
+        }
+    }
+
+    /// Ends `grace` after an interrupt, unless the command is applying by then.
+    async fn idle_after(&self, grace: Duration) {
+        self.token.cancelled().await;
+        tokio::time::sleep(grace).await;
+        if self.is_applying() {
+            std::future::pending().await
         }
     }
 

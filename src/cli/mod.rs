@@ -12,6 +12,7 @@ mod render;
 mod screen;
 mod terminal;
 mod text;
+mod tty;
 
 use std::process::ExitCode;
 

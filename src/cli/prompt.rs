@@ -10,6 +10,7 @@ use secrecy::SecretString;
 use super::interrupt::{Interrupt, interrupted};
 use super::screen::{Screen, Stream};
 use super::text::{BOLD, Line};
+use super::tty::{Echo, Muted};
 use crate::error::{Error, Result};
 
 pub fn is_possible() -> bool {
@@ -28,7 +29,7 @@ pub fn confirm(screen: &Screen, interrupt: &Interrupt, question: &str) -> Result
 
 /// `None` if there is no terminal that can hide what is typed.
 pub fn secret(screen: &Screen, interrupt: &Interrupt, question: &str) -> Result<Option<SecretString>> {
-    let Some(_hidden) = is_possible().then(hide_typing).flatten() else { return Ok(None) };
+    let Some(_hidden) = is_possible().then(|| Muted::new(Echo::Typing)).flatten() else { return Ok(None) };
     screen.prompt(&Line::styled(BOLD, question));
     let answer = read_line(interrupt);
     screen.say("");
@@ -48,28 +49,4 @@ fn read_line(interrupt: &Interrupt) -> Result<String> {
         Either::Right((Ok(line), _)) => line.map_err(unreadable),
         _ => Err(interrupted()),
     }
-}
-
-/// Until the result is dropped.
-#[cfg(unix)]
-fn hide_typing() -> Option<impl Sized> {
-    use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
-
-    struct Restore(Termios);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            let _ = tcsetattr(io::stdin(), OptionalActions::Now, &self.0);
-        }
-    }
-
-    let mut settings = tcgetattr(io::stdin()).ok()?;
-    let restore = Restore(settings.clone());
-    settings.local_modes.remove(LocalModes::ECHO);
-    tcsetattr(io::stdin(), OptionalActions::Now, &settings).ok().map(|()| restore)
-}
-
-#[cfg(not(unix))]
-fn hide_typing() -> Option<()> {
-    None
 }

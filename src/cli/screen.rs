@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::render::{diagnostic, json};
 use super::text::{Colour, Line, count};
+use super::tty::{Echo, Muted};
 use crate::error::{Diagnostic, Error, Result};
 use crate::redact::Redactor;
 
@@ -47,8 +48,13 @@ impl Stream {
 pub struct Screen {
     pub redactor: Redactor,
     /// The live display, which makes way for whatever is printed.
-    live: Arc<Mutex<Option<ProgressBar>>>,
+    live: Arc<Mutex<Option<Live>>>,
     undelivered: Arc<OnceLock<io::Error>>,
+}
+
+struct Live {
+    bar: ProgressBar,
+    _echo: Option<Muted>,
 }
 
 impl Screen {
@@ -92,12 +98,12 @@ impl Screen {
     }
 
     pub fn show_live(&self, bar: ProgressBar) {
-        *self.live() = Some(bar);
+        *self.live() = Some(Live { bar, _echo: Muted::new(Echo::ControlKeys) });
     }
 
     pub fn end_live(&self) {
-        if let Some(bar) = self.live().take() {
-            bar.finish_and_clear();
+        if let Some(live) = self.live().take() {
+            live.bar.finish_and_clear();
         }
     }
 
@@ -123,14 +129,14 @@ impl Screen {
             Stream::Results => self.note_delivery(send(&mut AutoStream::new(io::stdout().lock(), choice))),
             Stream::Messages => drop(send(&mut AutoStream::new(io::stderr().lock(), choice))),
         };
-        let live = self.live().clone();
+        let live = self.live().as_ref().map(|live| live.bar.clone());
         match live {
             Some(bar) => bar.suspend(write),
             None => write(),
         }
     }
 
-    fn live(&self) -> MutexGuard<'_, Option<ProgressBar>> {
+    fn live(&self) -> MutexGuard<'_, Option<Live>> {
         self.live.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -22,7 +22,7 @@ type Names = BTreeSet<String>;
 pub struct Policy(IndexMap<&'static str, BTreeMap<String, Names>>);
 
 /// What stood in for the names that the user did not give.
-#[derive(Default)]
+#[cfg_attr(test, derive(Default))]
 pub struct Placeholders {
     pub account: Option<String>,
     pub region: Option<String>,

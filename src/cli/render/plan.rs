@@ -49,7 +49,7 @@ pub fn summary(plan: &Plan) -> Line {
     let line = Line::styled(BOLD, "Plan: ").and(format!("{}.", parts.join(", ")));
     match changes().filter(|change| loses_data(change)).count() {
         0 => line,
-        losses => line.with(RED.bold(), format!(" Data is deleted with {}.", count(losses, "resource"))),
+        losses => line.with(RED.bold(), format!(" Data is lost in {}.", count(losses, "resource"))),
     }
 }
 

@@ -1,0 +1,17 @@
+//! Drives the real binary, against the local cloud, as a user would.
+
+mod apps;
+mod arguments;
+mod deploy;
+mod drift;
+mod guards;
+mod import;
+mod injection;
+mod offline;
+mod plan;
+#[cfg(unix)]
+mod process;
+mod sandbox;
+mod saved_plans;
+mod secrets;
+mod state;

@@ -98,8 +98,7 @@ fn parse_text(text: &str) -> Result<(Node, builder::Builder), Flaw> {
         // The marker may be a line of a script, so it is blamed only if the file does not parse.
         return yaml::parse(text).map_err(|_| flaw);
     }
-    let after_bracket = text.trim_start().strip_prefix(['{', '[']).map(str::trim_start);
-    if !after_bracket.is_some_and(|rest| rest.starts_with(['"', '{', '}', ']', '/'])) {
+    if !looks_like_json(text) {
         return yaml::parse(text);
     }
     json::parse(text).or_else(|flaw| {
@@ -109,6 +108,14 @@ fn parse_text(text: &str) -> Result<(Node, builder::Builder), Flaw> {
         }
         yaml::parse(text).map_err(|_| flaw)
     })
+}
+
+fn looks_like_json(text: &str) -> bool {
+    let text = text.trim_start();
+    match text.strip_prefix(['{', '[']) {
+        Some(rest) => rest.trim_start().starts_with(['"', '{', '}', ']', '/']),
+        None => text.starts_with("//") || text.starts_with("/*"),
+    }
 }
 
 fn conflict_marker(text: &str) -> Option<usize> {

@@ -41,6 +41,12 @@ fn a_file_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_no_break_space_in_a_value_or_in_quotes_is_kept() {
+    let found = read("a: x:\u{a0}y\n'\u{a0}b': 1".as_bytes());
+    assert_eq!(found, Ok(json!({"a": "x:\u{a0}y", "\u{a0}b": 1})));
+}
+
+#[test]
 fn a_json_key_may_be_long() {
     let json = json!({"k".repeat(5000): "a/b"});
     assert_eq!(read(json.to_string().replace('/', "\\/").as_bytes()), Ok(json));
@@ -101,6 +107,13 @@ fn an_unreadable_file_is_explained() {
         (b"a: {<<: 1}", "merge key"),
         (b"a: 1\n<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> x", "t:2) t has an unresolved merge conflict"),
         (b"{\n// note\n\"a\": 1}", "JSON has no comments"),
+        (b"// note\n{\"a\": 1}", "JSON has no comments"),
+        (b"/* note */\n[\"a=1\"]", "JSON has no comments"),
+        (b"```yaml\na: 1\n```", "Markdown code block"),
+        ("a:\u{a0}1\n\nb: 2".as_bytes(), "t:1) t has a no-break space"),
+        ("a: 1\nb:\u{a0}2\nc: 3".as_bytes(), "t:2) t has a no-break space"),
+        ("a: 'x:\u{a0}y'\nb: 1\nc: d: e".as_bytes(), "t:3) t is not valid YAML"),
+        ("a:\n\u{a0} b: 1".as_bytes(), "t:2) t is indented with no-break spaces"),
         (b"{\"a\": 1\n \"b\": 2}", "t:2) t is not valid JSON: expected a comma or }"),
         (b"{\"a\": [1", "ends too soon"),
     ] {

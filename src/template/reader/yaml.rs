@@ -13,6 +13,10 @@ use crate::template::limits::{self, Size};
 use crate::template::tree::{Content, Entry, Node, Scalar, Span};
 use crate::value::Numeral;
 
+/// Text copied from a web page has these for spaces. YAML takes them for letters.
+const NO_BREAK_SPACE: char = '\u{a0}';
+const USE_PLAIN_SPACES: &str = "replace each no-break space (U+00A0) with a plain one";
+
 pub fn parse(text: &str) -> Result<(Node, Builder), Flaw> {
     let lookahead = Cell::new(0);
     let mut reader = Reader {
@@ -76,6 +80,10 @@ impl<'a> Reader<'a> {
             flaw.help("a value takes one tag: write the outer function in full, as in `Fn::Base64: !Sub ...`")
         } else if error.info().contains("anchor") || error.info().contains("alias") {
             flaw.help("put text that starts with * or & in quotes")
+        } else if line.starts_with("```") {
+            flaw.help("remove the ``` lines of the Markdown code block")
+        } else if let Some(space) = misplaced_no_break_space(self.offsets.text, offset) {
+            Flaw::new(space, "has a no-break space where YAML needs a plain one").help(USE_PLAIN_SPACES)
         } else {
             flaw
         }
@@ -134,6 +142,9 @@ impl<'a> Reader<'a> {
             let is_merge = matches!(&event, Event::Scalar(text, ScalarStyle::Plain, ..) if text == "<<");
             let key = match event {
                 Event::MappingEnd => return Ok(self.builder.map(entries, merged)),
+                Event::Scalar(text, ScalarStyle::Plain, ..) if text.starts_with(NO_BREAK_SPACE) => {
+                    return Err(Flaw::new(key_span, "is indented with no-break spaces").help(USE_PLAIN_SPACES));
+                }
                 Event::Scalar(text, _, 0, None) => text.into(),
                 other => self.unusual_key(other, key_span, level)?,
             };
@@ -158,6 +169,14 @@ impl<'a> Reader<'a> {
                 .help("put text that starts with {{, such as a dynamic reference, in quotes")),
         }
     }
+}
+
+/// One after a key's colon makes the parser fail on that line or the next.
+fn misplaced_no_break_space(text: &str, failure: usize) -> Option<Span> {
+    let before = text.get(..failure)?;
+    let colon = before.rfind(&format!(":{NO_BREAK_SPACE}"))?;
+    let is_near = before.get(colon..)?.lines().filter(|line| !line.trim().is_empty()).count() <= 2;
+    is_near.then(|| (colon + 1..colon + 1 + NO_BREAK_SPACE.len_utf8()).into())
 }
 
 /// The parser keeps every token of a `[...]` or `{...}` until it ends, at hundreds of bytes each.

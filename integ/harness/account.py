@@ -65,6 +65,8 @@ class Account:
         return {(kind, name) for kind, name in listed if stack in name and self.read(kind, name) is not None}
 
     def sweep(self, stack: str) -> None:
+        # AWS carries on with what a killed run had asked for.
+        wait_until(lambda: not self._is_busy_with(stack), f"the last operations of {stack}")
         failures = []
         for type_name, identifier in self.resources(stack):
             try:
@@ -82,6 +84,16 @@ class Account:
             yield name
         finally:
             self._secrets.delete_secret(SecretId=name, ForceDeleteWithoutRecovery=True)
+
+    def _is_busy_with(self, stack: str) -> bool:
+        listing = self._control.get_paginator("list_resource_requests")
+        pages = listing.paginate(ResourceRequestStatusFilter={"OperationStatuses": ["PENDING", "IN_PROGRESS"]})
+        # A create may have no identifier yet.
+        return any(
+            request["TypeName"] in TYPES and stack in request.get("Identifier", stack)
+            for page in pages
+            for request in page["ResourceRequestStatusSummaries"]
+        )
 
     def _finish(self, token: str) -> None:
         def has_succeeded() -> bool:

@@ -26,6 +26,8 @@ pub use format::{Format, Unreadable, decode, encode_pretty};
 pub use history::{Ending, Run, RunOutcome};
 pub use holder::Holder;
 pub use journal::{Journal, Patience};
+#[cfg(test)]
+pub use lock::{Lock, Segment};
 pub use record::{Config, Deposed, Input, Reason, Record, StoredOutput};
 pub use shelf::{Shelf, Stored};
 

@@ -1,5 +1,6 @@
 //! How a value is stored: as plain JSON, with `{"$read": …}`, `{"$secret": …}` or `{"$call": …}`
-//! for its opaque parts. A map that could be taken for one of those is wrapped in `{"$map": …}`.
+//! for its opaque parts, and `{"$number": "5.10"}` for a number whose spelling JSON would lose.
+//! A map that could be taken for one of those is wrapped in `{"$map": …}`.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -10,11 +11,12 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Number;
 
-use super::{Call, Map, Read, Secret, Value};
+use super::{Call, Map, Numeral, Read, Secret, Value};
 
 const READ: &str = "$read";
 const SECRET: &str = "$secret";
 const CALL: &str = "$call";
+const NUMBER: &str = "$number";
 const MAP: &str = "$map";
 
 impl Serialize for Value {
@@ -22,10 +24,13 @@ impl Serialize for Value {
         match self {
             Self::Null => serializer.serialize_unit(),
             Self::Bool(flag) => flag.serialize(serializer),
+            Self::Number(numeral) if numeral.number().to_string() != numeral.as_str() => {
+                tagged(serializer, NUMBER, &numeral.as_str())
+            }
             Self::Number(numeral) => numeral.number().serialize(serializer),
             Self::String(text) => text.serialize(serializer),
             Self::List(items) => items.serialize(serializer),
-            Self::Map(entries) if [READ, SECRET, CALL, MAP].iter().any(|tag| entries.contains_key(*tag)) => {
+            Self::Map(entries) if [READ, SECRET, CALL, NUMBER, MAP].iter().any(|tag| entries.contains_key(*tag)) => {
                 tagged(serializer, MAP, entries)
             }
             Self::Map(entries) => entries.serialize(serializer),
@@ -97,6 +102,10 @@ impl<'de> Visitor<'de> for ValueVisitor {
                 READ => return access.next_value().map(Value::Unknown),
                 SECRET => return access.next_value().map(Value::Secret),
                 CALL => return access.next_value().map(Value::Call),
+                NUMBER => {
+                    let numeral = Numeral::parse(&access.next_value::<String>()?);
+                    return numeral.map(Value::Number).ok_or_else(|| de::Error::custom("a number is misspelt"));
+                }
                 MAP => return access.next_value().map(Value::Map),
                 _ => entries.insert(key, access.next_value()?),
             };
@@ -113,12 +122,13 @@ impl JsonSchema for Value {
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let value = generator.subschema_for::<Value>();
         json_schema!({
-            "description": "Any JSON. An object with one of the four keys below has no other key.",
+            "description": "Any JSON. An object with one of the keys below has no other key.",
             "items": value,
             "properties": {
                 READ: generator.subschema_for::<Read>(),
                 SECRET: generator.subschema_for::<Secret>(),
                 CALL: generator.subschema_for::<Call>(),
+                NUMBER: {"type": "string"},
                 MAP: {"type": "object", "additionalProperties": value},
             },
             "additionalProperties": value,
@@ -143,5 +153,11 @@ mod tests {
         ]);
         let stored = serde_json::to_string(&value).unwrap();
         assert_eq!(serde_json::from_str::<Value>(&stored).unwrap(), value);
+    }
+
+    #[test]
+    fn a_number_keeps_its_spelling() {
+        let stored = serde_json::to_string(&Value::Number(Numeral::parse("5.10").unwrap())).unwrap();
+        assert_eq!(serde_json::from_str::<Value>(&stored).unwrap().as_text(), Some("5.10"));
     }
 }

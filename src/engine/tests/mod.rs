@@ -1,6 +1,7 @@
 //! The whole engine against the local cloud, on a paused clock.
 
 mod faults;
+mod formats;
 mod secrets;
 mod simulation;
 mod stacks;

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use super::Event;
 use super::operation::{Setback, Task};
 use super::pass::Pass;
+use super::update::Update;
 use crate::aws::lookup;
 use crate::catalog::Schema;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::model::{self, Attached};
-use crate::plan::{
-    Change, Effect, Observed, Place, PropertyChange, Purpose, Replacing, Takeover, Trigger, changes_since, in_place,
-};
+use crate::plan::{Change, Effect, Place, PropertyChange, Purpose, Replacing, Takeover, Target, Trigger, in_place};
 use crate::provider::{Cause, Live};
 use crate::stack::Declaration;
 use crate::state::{Config, Entry, Record};
@@ -87,7 +86,7 @@ impl Convergence<'_, '_> {
         }
     }
 
-    fn target(&self) -> &crate::plan::Target {
+    fn target(&self) -> &Target {
         &self.pass.goal.targets[self.place.stack]
     }
 
@@ -136,10 +135,7 @@ impl Convergence<'_, '_> {
 
     async fn change(&self, record: &Arc<Record>) -> Result<(), Setback> {
         let config = in_place(&self.config, &record.config, &self.schema)?;
-        let mut changes = changes_since(&self.schema, record, config.applied());
-        if let Some(Observed::Drifted(drifted)) = self.target().observed.get(&record.instance) {
-            changes.extend(drifted.iter().cloned());
-        }
+        let mut changes = self.target().changes_to(record, &self.schema, config.applied());
         if self.target().forced.contains(self.place.address) {
             return self.replace(record, Trigger::Requested, &changes).await;
         }
@@ -167,8 +163,8 @@ impl Convergence<'_, '_> {
         if effect != Effect::Replaces {
             let attached =
                 self.pass.siblings(self.place.stack).attached_to(&self.schema, &record.identifier, record.applied());
-            let changed: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
-            match self.task.update(&self.schema, &config, &changed, &attached, effect).await {
+            let changed = changes.iter().map(|change| change.path.clone()).collect();
+            match self.task.update(&Update { schema: &self.schema, config: &config, changed, attached }).await {
                 Err(Setback::Provider(failure))
                     if failure.cause == Cause::NotUpdatable && effect == Effect::MayReplace => {}
                 updated => return updated,

@@ -12,6 +12,7 @@ mod rollback;
 pub mod scheduler;
 mod steps;
 mod survey;
+mod update;
 mod vault;
 
 use std::num::NonZeroUsize;

@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Number;
 
-use super::{Kind, Node, PropertyPath, Schema, pointer_to};
+use super::{Kind, Node, PropertyPath, Schema};
 use crate::error::nearest;
-use crate::value::{Json, Map, Numeral, Value};
+use crate::value::{Json, Map, Numeral, Value, child_pointer};
 
 /// A string property whose name ends so never holds JSON, and a map there is a mistake.
 const PLAIN_TEXT: &[&str] = &["Name", "Id", "Identifier", "Arn", "ARN", "Description", "Key", "Type", "Role", "Block"];
@@ -99,7 +99,7 @@ impl Walk<'_> {
         let owner = || if pointer.is_empty() { schema.type_name().to_string() } else { label(pointer) };
         let mut meant = BTreeSet::new();
         for (key, value) in &mut entries {
-            let (child, at) = (node.child(key), pointer_to(pointer, key));
+            let (child, at) = (node.child(key), child_pointer(pointer, key));
             if !child.is_defined() && node.is_closed() {
                 let suggestion = nearest(key, node.property_names());
                 meant.extend(suggestion);
@@ -118,7 +118,7 @@ impl Walk<'_> {
         // A misspelt key is one mistake, not two.
         for key in node.required().difference(&meant).filter(|key| !entries.contains_key(**key)) {
             self.report(
-                &pointer_to(pointer, key),
+                &child_pointer(pointer, key),
                 ProblemKind::Missing,
                 format!("{} needs the property {key}", owner()),
             );

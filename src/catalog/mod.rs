@@ -26,7 +26,7 @@ pub use conform::{Problem, ProblemKind};
 pub use loader::{Loader, Registry};
 pub use naming::GeneratedName;
 pub use node::{Kind, Node};
-pub use path::{PropertyPath, pointer_to};
+pub use path::PropertyPath;
 pub use schema::{Handler, Route, Schema};
 pub use twin::{Part, Twin};
 

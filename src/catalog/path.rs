@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::value::{Json, Value};
+use crate::value::{Json, Value, child_pointer};
 
 /// Stands for every item of a list.
 const EVERY: &str = "*";
@@ -100,13 +100,8 @@ impl<S: Into<String>> FromIterator<S> for PropertyPath {
 
 impl fmt::Display for PropertyPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|segment| f.write_str(&pointer_to("", segment)))
+        self.0.iter().try_for_each(|segment| f.write_str(&child_pointer("", segment)))
     }
-}
-
-/// The JSON pointer of `key` inside the value at `parent`.
-pub fn pointer_to(parent: &str, key: &str) -> String {
-    format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
 #[cfg(test)]

@@ -1,10 +1,24 @@
 //! Which properties differ between two declarations, and which of those replace the resource.
 
-use super::{Effect, PropertyChange};
+use super::{Effect, Observed, PropertyChange, Target};
 use crate::catalog::{PropertyPath, Schema};
 use crate::model::same;
 use crate::state::Record;
 use crate::value::{Map, Value, child_pointer};
+
+impl Target {
+    /// What it takes to bring a resource to `after`, the drift that was seen included.
+    pub fn changes_to(&self, record: &Record, schema: &Schema, after: &Value) -> Vec<PropertyChange> {
+        let mut changes = changes_since(schema, record, after);
+        if let Some(Observed::Drifted(drifted)) = self.observed.get(&record.instance) {
+            changes.extend(drifted.iter().cloned().map(|change| {
+                let is_fixed = !schema.can_update() || schema.is_create_only(&PropertyPath::parse(&change.path));
+                PropertyChange { effect: if is_fixed { Effect::Replaces } else { Effect::InPlace }, ..change }
+            }));
+        }
+        changes
+    }
+}
 
 /// The changes that bring a resource to `after`, counting what a failed update may have left.
 pub fn changes_since(schema: &Schema, record: &Record, after: &Value) -> Vec<PropertyChange> {
@@ -21,7 +35,7 @@ pub fn changes_since(schema: &Schema, record: &Record, after: &Value) -> Vec<Pro
 }
 
 /// An unknown value always counts as a change.
-pub fn diff(schema: &Schema, before: &Value, after: &Value) -> Vec<PropertyChange> {
+fn diff(schema: &Schema, before: &Value, after: &Value) -> Vec<PropertyChange> {
     let mut changes = Vec::new();
     collect(schema, String::new(), Some(before), Some(after), &mut changes);
     if changes.is_empty() {

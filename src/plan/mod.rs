@@ -22,7 +22,6 @@ pub use change::{
     Action, Aspect, Cause, Certainty, Change, Disposal, Effect, Leaving, OutputChange, Plan, PropertyChange,
     Replacement, StackPlan, Takeover, Trigger,
 };
-pub use diff::changes_since;
 pub use exports::check_exports;
 pub use goal::{Goal, Observed, Permissions, Purpose, Supplied, Target};
 pub use guard::Replacing;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::diff::additions;
 use super::planner::Planner;
 use super::{
-    Action, Aspect, Cause, Certainty, Change, Effect, Known, Observed, Place, PropertyChange, Replacement, Replacing,
-    Takeover, Trigger, changes_since, in_place,
+    Action, Aspect, Cause, Certainty, Change, Effect, Known, Place, PropertyChange, Replacement, Replacing, Takeover,
+    Trigger, in_place,
 };
 use crate::catalog::Schema;
 use crate::error::{Diagnostic, Result};
@@ -118,11 +118,8 @@ impl<'a> Planner<'a> {
 
         let config = in_place(&wanted.config, &record.config, schema)?;
         self.plan.stacks[place.stack].bookkeeping |= config != record.config || record.delete_failed;
-        change.properties = changes_since(schema, record, config.applied());
+        change.properties = target.changes_to(record, schema, config.applied());
         change.aspects = aspects(record.declared(), declared);
-        if let Some(Observed::Drifted(drifted)) = target.observed.get(&record.instance) {
-            change.properties.extend(drifted.iter().cloned());
-        }
         let lacks_data = |wanted: &Vec<Attribute>| wanted.iter().any(|name| !record.attributes.contains_key(name));
         change.reruns = self.rerun.contains(&record.instance)
             || (declared.type_name.is_custom()

@@ -6,8 +6,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::diff::changes_since;
 use super::planner::Planner;
-use super::{Effect, Goal, Place, changes_since, in_place};
+use super::{Effect, Goal, Place, in_place};
 use crate::catalog::Schema;
 use crate::names::Address;
 use crate::state::{Config, Reason, Record, State};

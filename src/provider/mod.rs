@@ -20,6 +20,7 @@ use crate::value::{Attribute, Revealed};
 
 pub use cloud_control::PastRequest;
 pub use custom::Responses;
+pub use farewell::empties_on_delete;
 pub use providers::{Providers, Settings, extra_permissions};
 
 /// A mutation is sent with [`Provider::start`] and awaited with [`Provider::finish`], so that the
@@ -74,8 +75,6 @@ pub enum Mutation<'a> {
     Patch {
         identifier: &'a Identifier,
         patch: &'a Patch,
-        /// The live model with the patch applied, for a service that takes the whole.
-        after: &'a Revealed,
     },
     /// For a resource that is [`Live::Unreadable`].
     Update {

@@ -20,6 +20,7 @@ async fn a_replacement_killed_at_any_call_can_be_finished_undone_or_destroyed() 
         'calls: for call in 0.. {
             for next in [Some(network(1)), Some(network(0)), None] {
                 let world = World::new();
+                world.deny_schemas();
                 world.deploy(&network(0), &[]).await.assert_ok();
                 world.kill_at(call, moment);
                 if !world.deploy(&network(1), &[]).await.killed {

@@ -112,3 +112,17 @@ async fn drift_masks_a_secret_on_both_sides() {
     let Finding::Compared { differences, .. } = world.drift("app").await.resources.remove(0).finding else { panic!() };
     assert_eq!((&differences[0].expected, &differences[0].actual), (&json!("****"), &json!("****")));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_delete_does_not_quote_a_secret_that_the_run_never_sent() {
+    let world = World::new();
+    world.deploy(&no_echo("a"), &[&format!("-p Token={FIRST}")]).await.assert_ok();
+    world.inject(
+        "DeleteResource",
+        TOPIC,
+        1,
+        Fault::fail("InvalidRequest", &format!("the topic that is {FIRST} stays")),
+    );
+    world.run(&destroy("app")).await.assert_fails(Failed, "the topic that **** stays");
+    assert!(!world.leaked(FIRST));
+}

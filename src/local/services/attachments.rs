@@ -21,6 +21,7 @@ pub fn answer(context: &mut Context<'_>, call: &Call) -> Option<Answer> {
         ("ec2", "CreateNetworkAclEntry" | "ReplaceNetworkAclEntry" | "DeleteNetworkAclEntry") => {
             acl_entry(context, call)
         }
+        ("ec2", "DescribeNetworkAcls") => acl(context, call),
         ("iam", "AddUserToGroup" | "RemoveUserFromGroup") => membership(context, call),
         ("elasticloadbalancing", "AddListenerCertificates" | "RemoveListenerCertificates") => {
             certificates(context, call)
@@ -30,6 +31,23 @@ pub fn answer(context: &mut Context<'_>, call: &Call) -> Option<Answer> {
         ("appsync", _) if is_about("GET", "/schemacreation") => Ok(json!({ "status": "SUCCESS" })),
         _ => return None,
     })
+}
+
+fn acl(context: &Context<'_>, call: &Call) -> Answer {
+    let acl = call.required("NetworkAclId.1")?;
+    let entries = context.world.resources_of(context.region, ACL_ENTRY).map(|entry| &entry.model);
+    let entries = entries.filter(|entry| entry["NetworkAclId"] == acl).map(|entry| {
+        json!({
+            "ruleNumber": entry["RuleNumber"],
+            "egress": entry["Egress"],
+            "protocol": entry["Protocol"],
+            "ruleAction": entry["RuleAction"],
+            "cidrBlock": entry["CidrBlock"],
+            "ipv6CidrBlock": entry["Ipv6CidrBlock"],
+        })
+    });
+    let entries: Json = entries.collect();
+    Ok(json!({ "networkAclSet": { "item": { "networkAclId": acl, "entrySet": { "item": entries } } } }))
 }
 
 fn acl_entry(context: &mut Context<'_>, call: &Call) -> Answer {

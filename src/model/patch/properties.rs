@@ -5,10 +5,11 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::catalog::{Kind, Route, bundled, bundled_names, pointer_to};
+use crate::catalog::{Kind, Route, bundled, bundled_names};
 use crate::model::place::is_hollow;
 use crate::model::{drift, same};
 use crate::names::TypeName;
+use crate::value::child_pointer;
 
 const DEPTH: usize = 6;
 /// Few, so that two declarations often agree in part.
@@ -61,7 +62,7 @@ fn changes(schema: &Schema, pointer: &str, before: &Json, after: &Json) -> Vec<S
     match (before, after) {
         (Json::Object(old), Json::Object(new)) => {
             let keys = old.keys().chain(new.keys());
-            keys.flat_map(|key| changes(schema, &pointer_to(pointer, key), &before[key], &after[key])).collect()
+            keys.flat_map(|key| changes(schema, &child_pointer(pointer, key), &before[key], &after[key])).collect()
         }
         _ if same(schema, pointer, &before.into(), &after.into()) => Vec::new(),
         _ => vec![pointer.to_owned()],

@@ -1,10 +1,9 @@
 //! A place in the desired properties, with what has happened there since the last deploy.
 
 use super::PatchInput;
-use crate::catalog::pointer_to;
 use crate::model::place::Place;
 use crate::model::same::same_at;
-use crate::value::{Json, Value};
+use crate::value::{Json, Value, child_pointer};
 
 pub struct Site<'a> {
     pub place: Place<'a>,
@@ -22,7 +21,7 @@ impl<'a> Site<'a> {
 
     pub fn child(&self, key: &str) -> Self {
         let previous = self.previous.iter().filter_map(|value| value.get(key)).collect();
-        Self { place: self.place.child(key), previous, pointer: pointer_to(&self.pointer, key), input: self.input }
+        Self { place: self.place.child(key), previous, pointer: child_pointer(&self.pointer, key), input: self.input }
     }
 
     pub fn item(&self, index: usize) -> Self {

@@ -14,7 +14,7 @@ use crate::aws::{CallError, Service, Session};
 use crate::names::{Identifier, TypeName};
 use crate::value::{Json, Value};
 
-fn empties_on_delete(type_name: &TypeName, properties: &Value) -> bool {
+pub fn empties_on_delete(type_name: &TypeName, properties: &Value) -> bool {
     type_name.as_str() == "AWS::ECR::Repository"
         && properties.get("EmptyOnDelete").and_then(Value::as_text) == Some("true")
 }

@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use super::*;
 use crate::aws::fake::{FakeAws, Reply};
 use crate::catalog::{self, Route};
+use crate::local::LocalCloud;
 use crate::provider::testing::Subject;
 
 fn subject(type_name: &str, replies: impl Into<Vec<Reply>>) -> (FakeAws, Subject) {
@@ -98,4 +99,26 @@ async fn a_graphql_schema_is_awaited() {
 
     let (_, schema) = subject("AWS::AppSync::GraphQLSchema", ["PROCESSING", "FAILED"].map(status));
     assert!(schema.create(properties).await.unwrap_err().message.contains("line 1"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_stand_in_can_be_sent_twice_to_the_local_cloud() {
+    let session = Session::over(LocalCloud::in_memory().http_client(), LocalCloud::default_region());
+    let samples = [
+        json!({"ApiId": "api", "Definition": "type"}),
+        https_rule(),
+        json!({"ListenerArn": "l", "Certificates": [{"CertificateArn": "a"}]}),
+        json!({"GroupName": "staff", "Users": ["a"]}),
+    ];
+    assert_eq!(samples.len(), STAND_INS.len());
+    for ((type_name, _), properties) in STAND_INS.iter().zip(samples) {
+        let subject = Subject::new(session.clone(), type_name);
+        let first = subject.create(properties.clone()).await.unwrap();
+        let subject = subject.resumed();
+        assert_eq!(subject.create(properties.clone()).await.unwrap().identifier, first.identifier);
+        subject.update(properties.clone(), properties.clone()).await.unwrap();
+        for _ in 0..2 {
+            subject.delete(properties.clone()).await.unwrap();
+        }
+    }
 }

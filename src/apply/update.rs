@@ -1,0 +1,116 @@
+//! Updating a resource in place.
+
+use super::Doing;
+use super::operation::{Setback, Task};
+use crate::catalog::{PropertyPath, Schema};
+use crate::error::{Error, Result};
+use crate::model::{self, Attached, PatchInput};
+use crate::provider::{Cause, Live, Mutation, Outcome};
+use crate::state::{Config, Record, Work};
+use crate::value::{Json, Revealed, Secret, Value};
+
+pub struct Update<'a> {
+    pub schema: &'a Schema,
+    pub config: &'a Config,
+    /// The pointers whose declared value changed, or has drifted.
+    pub changed: Vec<String>,
+    pub attached: Attached,
+}
+
+impl Task<'_> {
+    /// Each attempt reads the current resource again, since a failed one may have changed it.
+    pub async fn update(&self, update: &Update<'_>) -> Result<(), Setback> {
+        let Update { schema, config, .. } = update;
+        let attempt = async || {
+            let record = self.current().ok_or_else(|| self.gone())?;
+            let sent = match self.read(schema, &record).await? {
+                Live::Gone => return Err(self.gone().into()),
+                Live::Unreadable => self.send_whole(schema, &record, config).await,
+                Live::Model(live) => self.send_patch(update, &record, live.expose()).await,
+            };
+            // What a handler did not find may be the resource, or something that it names.
+            let not_found = matches!(&sent, Err(Setback::Provider(failure)) if failure.cause == Cause::NotFound);
+            if not_found && matches!(self.read(schema, &record).await, Ok(Live::Gone)) {
+                return Err(self.gone().into());
+            }
+            sent
+        };
+        self.tracked(Doing::Update, &config.declared, self.persist(attempt)).await
+    }
+
+    fn gone(&self) -> Error {
+        let id = self.address.declared();
+        Error::failed("it no longer exists; something other than cloudlane deleted it")
+            .help(format!("pass --replace={id}, or run `cloudlane drift --revert`, to make it again"))
+    }
+
+    async fn send_whole(&self, schema: &Schema, record: &Record, config: &Config) -> Result<(), Setback> {
+        let (before, after) = self.before_and_after(schema, record, config).await?;
+        let mutation = Mutation::Update { identifier: &record.identifier, before: &before, after: &after };
+        self.perform(schema, &record.instance, Work::Update { config: config.clone() }, &mutation, None).await
+    }
+
+    pub async fn before_and_after(
+        &self,
+        schema: &Schema,
+        record: &Record,
+        config: &Config,
+    ) -> Result<(Revealed, Revealed)> {
+        let before = self.reveal_what_is_left(schema, record.attempted.last().unwrap_or(record.applied())).await;
+        Ok((before, self.reveal(schema, config.applied()).await?))
+    }
+
+    async fn send_patch(&self, update: &Update<'_>, record: &Record, live: &Json) -> Result<(), Setback> {
+        let Update { schema, config, changed, attached } = update;
+        let (desired, untouched) = self.desired_over(schema, record, config, live).await?;
+        let holds_secret = |path: &PropertyPath| path.select(config.applied()).into_iter().any(Value::has_secret);
+        for path in model::moved_create_only(schema, live, desired.expose()).into_iter().filter(holds_secret) {
+            let id = self.address.declared();
+            self.note(&format!("{path} keeps an earlier value of its secret, since only --replace={id} can change it"));
+        }
+
+        let previous: Vec<&Value> = [record.applied()].into_iter().chain(&record.attempted).collect();
+        let input = PatchInput {
+            live,
+            desired: desired.expose(),
+            previous: &previous,
+            changed,
+            untouched: &untouched,
+            attached,
+        };
+        let Some(patch) = model::patch(schema, &input).filter(|_| schema.can_update()) else {
+            let (entry, observed) = self.updated(schema, record, config, Outcome::default(), Some(live)).await;
+            self.journal.record([entry]);
+            return Ok(observed?);
+        };
+        let mutation = Mutation::Patch { identifier: &record.identifier, patch: &patch };
+        self.perform(schema, &record.instance, Work::Update { config: Config::clone(config) }, &mutation, Some(live))
+            .await
+    }
+
+    /// The desired properties, and the pointers at which the live value has to stand in for a secret.
+    pub async fn desired_over(
+        &self,
+        schema: &Schema,
+        record: &Record,
+        config: &Config,
+        live: &Json,
+    ) -> Result<(Revealed, Vec<String>)> {
+        // The service may quote the model that it had, and with it the secrets that it had.
+        self.vault.note_live_secrets(record.applied(), live);
+        let (desired, unavailable) = self.vault.reveal(&self.journal.key().region, schema, config.applied()).await;
+        let untouched = unavailable.into_iter().map(|(pointer, error)| {
+            if can_stay_unsent(schema, record, config, &pointer) { Ok(pointer) } else { Err(error) }
+        });
+        Ok((desired, untouched.collect::<Result<_>>()?))
+    }
+}
+
+/// A NoEcho value that this run does not have need not be sent, if the resource has it and keeps it.
+fn can_stay_unsent(schema: &Schema, record: &Record, config: &Config, pointer: &str) -> bool {
+    let Some(wanted) = config.applied().pointer(pointer) else { return false };
+    let has_it = record.attempted.iter().chain([record.applied()]).all(|sent| sent.pointer(pointer) == Some(wanted));
+    let is_at = |paths: &[PropertyPath]| paths.iter().any(|path| path.overlaps(pointer));
+    let keeps_it = !is_at(schema.write_only()) || schema.is_create_only(&PropertyPath::parse(pointer));
+    has_it && keeps_it && !wanted.secrets().any(Secret::is_reference)
+}

@@ -10,6 +10,7 @@ use super::context::Connection;
 use super::prompt;
 use crate::engine::{Consent, Deployment, Options, Replace, Selection, Wishes};
 use crate::error::{Error, Result};
+use crate::redact::MASK;
 use crate::template::{Parameters, read_parameter_file};
 
 #[derive(Args)]
@@ -26,9 +27,14 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn selection(&self) -> Selection {
+    pub fn selection(&self) -> Result<Selection> {
         let source = self.path.clone().unwrap_or_else(|| ".".into());
-        Selection { source, stacks: self.stacks.clone(), context: self.context.clone() }
+        // In `-p A=1 B=2` the second pair lands here, and its value may be a secret.
+        if let Some((name, _)) = source.to_string_lossy().split_once('=').filter(|_| !source.exists()) {
+            let stray = Error::bad_input(format!("{name}={MASK} is taken for the SOURCE, and does not exist"));
+            return Err(stray.help("give each parameter its own flag: -p A=1 -p B=2"));
+        }
+        Ok(Selection { source, stacks: self.stacks.clone(), context: self.context.clone() })
     }
 }
 
@@ -130,7 +136,7 @@ impl Inputs {
 
     pub async fn deployment(&self, connection: &Connection, wishes: Wishes) -> Result<Deployment> {
         let (environment, check) = (connection.account.environment(), connection.account_check());
-        let units = self.source.selection().units(&environment, check, &wishes.parameters).await?;
+        let units = self.source.selection()?.units(&environment, check, &wishes.parameters).await?;
         let ids: Vec<String> = self.replace.iter().filter(|id| *id != ANY_RESOURCE).cloned().collect();
         let replace = Replace { any_fixed_name: ids.len() < self.replace.len(), ids };
         Ok(Deployment {

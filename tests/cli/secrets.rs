@@ -53,7 +53,7 @@ fn a_malformed_parameter_is_not_quoted() {
     for flags in ["-p opensesame", "-p =opensesame", "-p Token opensesame", "-p A=1 Token=opensesame"] {
         sandbox.run(&format!("plan secret.yaml --stack app {flags}"), BAD_INPUT).never_says(SECRET);
     }
-    sandbox.run("plan --stack app -p A=1 Token=opensesame secret.yaml", BAD_INPUT).never_says(SECRET);
+    sandbox.run("plan --stack app -p A=1 Token=opensesame", BAD_INPUT).never_says(SECRET);
 }
 
 #[test]

@@ -41,7 +41,7 @@ impl Destroy {
         let stacks = if by_name {
             engine::named(&self.source.stacks, &environment)?
         } else {
-            self.source.selection().keys(&environment, connection.account_check()).await?
+            self.source.selection()?.keys(&environment, connection.account_check()).await?
         };
         let job = Job::Destroy { stacks, skip_final_snapshot: self.skip_final_snapshot };
         job::run(context, connection, &job, Stream::Results, self.applying.timeline.as_deref()).await

@@ -59,7 +59,7 @@ impl Import {
 
     async fn import_named(&self, connection: &Connection, name: &str, wishes: &Wishes) -> Result<(StackKey, usize)> {
         let (environment, check) = (connection.account.environment(), connection.account_check());
-        let units = self.source.selection().units(&environment, check, &wishes.parameters).await?;
+        let units = self.source.selection()?.units(&environment, check, &wishes.parameters).await?;
         // The others came along as dependencies.
         let mut named = units.iter().filter(|unit| units.iter().all(|other| !other.after.contains(&unit.key)));
         let (Some(unit), None) = (named.next(), named.next()) else {

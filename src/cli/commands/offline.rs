@@ -38,7 +38,7 @@ pub struct Compilation {
 impl Offline {
     /// Prints the warnings.
     pub async fn compile(&self, context: &Context) -> Result<Compilation> {
-        let (wishes, mut selection) = (self.values.wishes()?, self.source.selection());
+        let (wishes, mut selection) = (self.values.wishes()?, self.source.selection()?);
         let environment = Environment {
             account: self.account.clone().unwrap_or_else(|| AccountId::new(PLACEHOLDER_ACCOUNT)),
             region: context.global.region.clone().unwrap_or_else(LocalCloud::default_region),

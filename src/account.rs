@@ -8,7 +8,7 @@ use dashmap::DashMap;
 use crate::aws::Session;
 use crate::catalog::Loader;
 use crate::error::Result;
-use crate::names::{AccountId, Environment, Region, StackKey, StackName};
+use crate::names::{AccountId, Environment, Region, StackKey};
 use crate::provider::{self, Providers, Responses};
 use crate::redact::Redactor;
 use crate::state::{Shelf, Stored};
@@ -63,10 +63,6 @@ impl Account {
     /// With the default region.
     pub fn environment(&self) -> Environment {
         Environment { account: self.id.clone(), region: self.session.region().clone() }
-    }
-
-    pub fn key(&self, name: &StackName) -> StackKey {
-        StackKey { name: name.clone(), region: self.session.region().clone() }
     }
 
     pub fn region(&self, region: &Region) -> Result<Arc<Regional>> {

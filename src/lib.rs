@@ -1,7 +1,6 @@
 //! Deploys CloudFormation templates and CDK apps straight through the AWS Cloud Control API.
 //!
 //! The command line is the product's interface; `docs/architecture.md` describes the modules.
-#![allow(dead_code, unused_imports)]
 
 mod account;
 mod adopt;
@@ -12,6 +11,9 @@ mod catalog;
 mod cli;
 mod engine;
 mod error;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
 mod local;
 mod model;
 mod names;

@@ -14,6 +14,8 @@ pub const MASK: &str = "****";
 
 /// A shorter secret is looked for only as a whole word, since it is part of too much else.
 const SHORTEST_INSIDE_A_WORD: usize = 5;
+/// A shorter one is masked only in what a service says. Masked in our own words, it would be given away.
+const SHORTEST_ANYWHERE: usize = 4;
 
 /// Every secret that this process has seen.
 #[derive(Clone, Default)]
@@ -64,8 +66,17 @@ impl Redactor {
     }
 
     pub fn scrub(&self, text: &str) -> String {
+        self.mask(text, SHORTEST_ANYWHERE)
+    }
+
+    /// For text that quotes a service.
+    pub fn scrub_reply(&self, text: &str) -> String {
+        self.mask(text, 1)
+    }
+
+    fn mask(&self, text: &str, shortest: usize) -> String {
         let (mut scrubbed, mut position) = (String::new(), 0);
-        for (start, end) in self.find(text) {
+        for (start, end) in self.find(text).into_iter().filter(|(start, end)| end - start >= shortest) {
             if start >= position {
                 scrubbed += text.get(position..start).unwrap_or_default();
                 scrubbed += MASK;
@@ -77,7 +88,7 @@ impl Redactor {
 
     pub fn scrub_error(&self, mut error: Error) -> Error {
         for diagnostic in &mut error.diagnostics {
-            diagnostic.message = self.scrub(&diagnostic.message);
+            diagnostic.message = self.scrub_reply(&diagnostic.message);
         }
         error
     }
@@ -141,7 +152,9 @@ mod tests {
     }
 
     #[test]
-    fn a_short_secret_is_masked_only_as_a_word() {
-        assert_eq!(knowing(&["at", ""]).scrub("at that state"), "**** that state");
+    fn a_short_secret_is_masked_only_as_a_word_of_a_reply() {
+        let redactor = knowing(&["at", ""]);
+        assert_eq!(redactor.scrub_reply("at that state"), "**** that state");
+        assert_eq!(redactor.scrub("at that state"), "at that state");
     }
 }

@@ -52,6 +52,9 @@ pub struct Settings {
     /// The parameters that were ever given and are still declared, NoEcho ones aside.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub parameters: BTreeMap<String, GivenParameter>,
+    /// The NoEcho parameters that were ever given, and so no longer follow their default.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub no_echo_given: BTreeSet<String>,
     #[serde(skip_serializing_if = "Tags::is_empty")]
     pub tags: Tags,
     #[serde(skip_serializing_if = "Vec::is_empty")]

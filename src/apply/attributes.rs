@@ -30,7 +30,12 @@ impl Observing<'_> {
         before: Option<&Json>,
     ) -> Result<()> {
         let earlier = std::mem::take(&mut record.attributes);
-        let names: BTreeSet<&Attribute> = wanted.iter().chain(earlier.keys()).collect();
+        let mut names: BTreeSet<&Attribute> = wanted.iter().chain(earlier.keys()).collect();
+        if names.remove(&Attribute::Version) {
+            let new = || Secret::Version { instance: record.instance.clone(), generation: record.generation }.into();
+            let version = earlier.get(&Attribute::Version).cloned().unwrap_or_else(new);
+            record.attributes.insert(Attribute::Version, version);
+        }
         let sent = sent_without_secrets(record);
         let attribute = |record: &Record, name, model| self.schema.attribute(name, &record.identifier, &sent, model);
 

@@ -7,7 +7,7 @@ use crate::error::{Diagnostic, Error, Result};
 use crate::names::{Identifier, InstanceId};
 use crate::provider::{Cause, Failure, Live, Outcome};
 use crate::state::{Config, Deposed, Entry, Reason, Record, Work};
-use crate::value::Json;
+use crate::value::{Attribute, Json};
 
 /// A failed create may name a resource that it made, one that does not exist, or somebody else's.
 enum Leftover {
@@ -96,6 +96,9 @@ impl Task<'_> {
                     ..old.clone()
                 },
             };
+        if !old.keeps_version(schema, config.applied()) {
+            record.attributes.remove(&Attribute::Version);
+        }
         // The model from before says nothing of what an earlier, failed update moved.
         let same_origins = old.applied().secrets().eq(config.applied().secrets());
         let before = before.filter(|_| same_origins && old.attempted.is_empty());
@@ -132,11 +135,11 @@ impl Task<'_> {
     }
 
     fn warn_of_doubt(&self, record: &Record) {
-        let (id, identifier) = (self.address.declared(), record.printable_identifier());
+        let (stack, id, identifier) = (self.journal.key(), self.address.declared(), record.printable_identifier());
         let doubt = Diagnostic::warning(format!(
             "{identifier} exists, but may be older than the failed create of {id}, so it is left alone"
         ))
-        .help(format!("if it is yours, delete it, or adopt it with `cloudlane import --resource {id}={identifier}`"));
+        .help(format!("if it is yours, delete it, or adopt it with `cloudlane import SOURCE --stack {stack} --resource {id}={identifier}`"));
         self.rig.observer.notify(Event::Warning(&doubt));
     }
 

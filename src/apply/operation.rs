@@ -61,14 +61,15 @@ impl Setback {
     /// `done` completes "could not be".
     pub fn into_error(self, goal: &Goal, place: Place<'_>, declared: &Declaration, done: &str) -> Error {
         let context = format!("{} could not be {done}", goal.describe(place, declared));
-        let id = place.address.declared();
+        let (stack, id) = (goal.targets[place.stack].key(), place.address.declared());
         match self {
             Self::Engine(error) if error.kind == ErrorKind::Refused => error,
             Self::Engine(error) => Error { kind: ErrorKind::Failed, ..error.context(context) },
             Self::Provider(Failure { cause, message, .. }) => {
                 let help = match cause {
                     Cause::AlreadyExists => Some(format!(
-                        "choose another name, or adopt that resource with `cloudlane import --resource {id}=IDENTIFIER`"
+                        "choose another name, or adopt that resource with \
+                         `cloudlane import SOURCE --stack {stack} --resource {id}=IDENTIFIER`"
                     )),
                     Cause::NotUpdatable => Some(format!("pass --replace={id} to replace it instead")),
                     Cause::InDoubt => {
@@ -143,7 +144,7 @@ impl Task<'_> {
             {
                 return Err(failure.into());
             }
-            self.note(&format!("trying again after: {}", failure.message));
+            self.note(&format!("trying again after: {}", self.rig.account.redactor.scrub_reply(&failure.message)));
             let jittered = pause.mul_f64(0.5 + fastrand::f64() / 2.0);
             if self.halt.run_until_cancelled(sleep(jittered)).await.is_none() {
                 return Err(failure.into());

@@ -295,7 +295,12 @@ impl<'a> Pass<'a> {
                 .observer
                 .notify(Event::Warning(&kept.help("they stay in its state, and the next deploy deletes them")));
         }
-        StackReport { key: journal.key().clone(), outcome, errors }
+        StackReport {
+            key: journal.key().clone(),
+            outcome,
+            errors,
+            outputs: journal.read(|state| state.outputs.clone()),
+        }
     }
 }
 

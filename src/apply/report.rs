@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::error::{Diagnostic, Error, ErrorKind};
 use crate::names::{Address, StackKey, TypeName};
-use crate::state::RunOutcome;
+use crate::state::{Outputs, RunOutcome};
 
 pub trait Observer: Sync {
     fn notify(&self, event: Event<'_>);
@@ -65,6 +65,7 @@ pub struct StackReport {
     pub key: StackKey,
     pub outcome: RunOutcome,
     pub errors: Vec<Error>,
+    pub outputs: Outputs,
 }
 
 impl Report {

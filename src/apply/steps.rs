@@ -12,7 +12,7 @@ use petgraph::visit::{Dfs, EdgeRef};
 use crate::plan::{Place, Plan, Wiring, break_cycles};
 use crate::stack::Declaration;
 use crate::state::State;
-use crate::value::{DynamicReference, Read, Secret, Value};
+use crate::value::Read;
 
 #[derive(Clone, Copy, Default)]
 pub enum Step<'a> {
@@ -75,12 +75,7 @@ fn add_converges<'a>(graph: &mut Graph<'a>, wiring: &Wiring<'a>, commits: &[Node
 
 /// Whether it looks up a parameter or a secret that an earlier stack may write.
 fn reads_by_name(declared: &Declaration) -> bool {
-    let has_reference = declared.properties.walk().any(|value| match value {
-        Value::String(text) => text.contains(DynamicReference::OPENING),
-        Value::Secret(secret) => matches!(**secret, Secret::Reference(_)),
-        _ => false,
-    });
-    has_reference || declared.reads().iter().any(|read| matches!(read, Read::SsmParameter(_)))
+    declared.properties.has_reference() || declared.reads().iter().any(|read| matches!(read, Read::SsmParameter(_)))
 }
 
 /// An edge from each stack to those that it reads, or has read until now.

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::model::{self, Attached, PatchInput};
 use crate::provider::{Cause, Live, Mutation, Outcome};
 use crate::state::{Config, Record, Work};
-use crate::value::{Json, Revealed, Secret, Value};
+use crate::value::{Json, Revealed, Value};
 
 pub struct Update<'a> {
     pub schema: &'a Schema,
@@ -39,9 +39,9 @@ impl Task<'_> {
     }
 
     fn gone(&self) -> Error {
-        let id = self.address.declared();
+        let (stack, id) = (self.journal.key(), self.address.declared());
         Error::failed("it no longer exists; something other than cloudlane deleted it")
-            .help(format!("pass --replace={id}, or run `cloudlane drift --revert`, to make it again"))
+            .help(format!("pass --replace={id}, or run `cloudlane drift --revert --stack {stack}`, to make it again"))
     }
 
     async fn send_whole(&self, schema: &Schema, record: &Record, config: &Config) -> Result<(), Setback> {
@@ -112,5 +112,5 @@ fn can_stay_unsent(schema: &Schema, record: &Record, config: &Config, pointer: &
     let has_it = record.attempted.iter().chain([record.applied()]).all(|sent| sent.pointer(pointer) == Some(wanted));
     let is_at = |paths: &[PropertyPath]| paths.iter().any(|path| path.overlaps(pointer));
     let keeps_it = !is_at(schema.write_only()) || schema.is_create_only(&PropertyPath::parse(pointer));
-    has_it && keeps_it && !wanted.secrets().any(Secret::is_reference)
+    has_it && keeps_it && !wanted.has_reference()
 }

@@ -121,6 +121,7 @@ impl<'a> Vault<'a> {
             (None, Secret::Attribute { stack, instance, attribute, .. }) => {
                 self.read_attribute(stack, instance, attribute).await
             }
+            (None, Secret::Version { .. }) => Ok(Revealed::new("".into())),
             (None, Secret::Parameter { name, .. }) => Err(Error::failed(format!(
                 "it needs the value that the NoEcho parameter {name} had, which is not stored"
             ))

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
-pub use self::asset::Asset;
+pub use self::asset::{Asset, fill_placeholders};
 pub use self::bootstrap::{Bootstrap, check_bootstrap};
 pub use self::packed::{PackedAsset, pack, unpack};
 pub use self::publish::{asset_permissions, publish};

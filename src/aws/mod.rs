@@ -20,7 +20,7 @@ pub use bucket::Bucket;
 pub use error::{CallError, Fault};
 pub use pacing::{Watch, has_ended};
 pub use service::Service;
-pub use session::{Caller, Options, Session};
+pub use session::{Options, Session};
 
 /// When calls are scarce, the greatest goes first. It is the estimated time of the longest chain
 /// of operations that waits for the call.

@@ -1,11 +1,12 @@
 //! What `Ref` and `Fn::GetAtt` give, and which of their answers outlast an update.
 
 use super::identity::{SEPARATOR, text_at};
+use super::tables::referenced;
 use super::tables::references::{self, Reference};
 use super::tables::volatile;
 use super::{Kind, Node, PropertyPath, Route, Schema, words};
 use crate::names::Identifier;
-use crate::value::{Attribute, Json, Value};
+use crate::value::{Attribute, Json, Secret, Value};
 
 impl Schema {
     pub fn has_attribute(&self, name: &str) -> bool {
@@ -99,6 +100,19 @@ impl Schema {
                 Some(bus.map_or_else(|| name.clone(), |bus| format!("{bus}{SEPARATOR}{name}")))
             }
         }
+    }
+
+    /// Whether a `{{resolve:…}}` can name a resource of this type.
+    pub fn is_referenced(&self) -> bool {
+        self.entry(referenced::VALUES).is_some()
+    }
+
+    /// Whether a `{{resolve:…}}` gives the same after an update from one set of properties to another.
+    pub fn keeps_referenced_value(&self, before: &Value, after: &Value) -> bool {
+        // Any update reads its secrets again.
+        let may_rotate = |value: &Value| value.secrets().any(|secret| !matches!(secret, Secret::Parameter { .. }));
+        let mut properties = self.entry(referenced::VALUES).into_iter().flat_map(|names| names.iter());
+        properties.all(|name| before.get(name) == after.get(name) && !after.get(name).is_some_and(may_rotate))
     }
 
     /// What `Ref` will give, where the declared values fix it.

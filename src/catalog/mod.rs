@@ -28,7 +28,7 @@ pub use naming::GeneratedName;
 pub use node::{Kind, Node};
 pub use path::PropertyPath;
 pub use schema::{Handler, Route, Schema};
-pub use twin::{Part, Twin};
+pub use twin::Twin;
 
 use crate::error::{Diagnostic, ErrorKind, Result};
 use crate::names::TypeName;

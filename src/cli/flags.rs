@@ -68,7 +68,7 @@ pub struct Values {
     #[arg(long = "parameters", value_name = "FILE", value_hint = ValueHint::FilePath)]
     parameter_file: Option<PathBuf>,
     /// A tag for every resource; those given replace the stack's, and with none the stack keeps its own
-    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = pair)]
+    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = tag)]
     tags: Vec<(String, String)>,
     /// Go on without CreationPolicy, WaitCondition and cfn-init, which need the CloudFormation service
     #[arg(long)]
@@ -134,6 +134,16 @@ impl Inputs {
         Ok(Wishes { tags, termination_protection: self.termination_protection, ..wishes })
     }
 
+    /// Refuses to write over a file that the command reads.
+    pub fn check_is_not_read(&self, output: &Path) -> Result<()> {
+        let Ok(written) = output.canonicalize() else { return Ok(()) };
+        let read = [self.source.selection()?.source].into_iter().chain(self.values.parameter_file.clone());
+        if read.filter_map(|path| path.canonicalize().ok()).any(|path| path == written) {
+            return Err(Error::bad_input(format!("{} is an input, and would be overwritten", output.display())));
+        }
+        Ok(())
+    }
+
     pub async fn deployment(&self, connection: &Connection, wishes: Wishes) -> Result<Deployment> {
         let (environment, check) = (connection.account.environment(), connection.account_check());
         let units = self.source.selection()?.units(&environment, check, &wishes.parameters).await?;
@@ -177,7 +187,7 @@ pub struct Applying {
     #[command(flatten)]
     locking: Locking,
     /// How many operations may be under way at once [default: 500]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = concurrency)]
     concurrency: Option<NonZeroUsize>,
     /// Draw every operation on a time axis, with the chain that set the total time marked
     #[arg(long, value_name = "FILE.svg", value_hint = ValueHint::FilePath)]
@@ -207,6 +217,15 @@ pub fn check_writable(path: &Path) -> Result<()> {
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("it needs a name and an =")?;
     Ok((key.to_owned(), value.to_owned()))
+}
+
+fn tag(text: &str) -> Result<(String, String), &'static str> {
+    let is_reserved = text.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("aws:"));
+    if is_reserved { Err("only AWS may set a tag whose key starts with aws:") } else { pair(text) }
+}
+
+fn concurrency(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "it must be a whole number, 1 or more")
 }
 
 /// A bare number counts seconds.

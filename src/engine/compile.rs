@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use secrecy::ExposeSecret;
 
+use super::following::follow_sources;
 use super::outside::Outside;
 use super::{Engine, Unit, Wishes};
 use crate::account::Regional;
@@ -69,6 +70,7 @@ pub(super) async fn compile(unit: &Unit, inputs: &Inputs<'_>, world: &impl World
             }
         }
     };
+    follow_sources(&mut compiled.stack, &facts.catalog)?;
     compiled.stack.after.clone_from(&unit.after);
     if let Some(artifact) = &unit.artifact {
         compiled.warnings.extend(artifact.warnings.iter().cloned());

@@ -99,8 +99,8 @@ impl Engine<'_> {
         let siblings = siblings(others.iter().chain([state]), &state.key.region);
         let findings = stream::iter(&state.resources).map(async |(address, record)| {
             let found = self.compare_one(&state.key, record, &catalog, &siblings).await;
-            let finding =
-                found.unwrap_or_else(|error| Finding::Unreadable(self.account.redactor.scrub(&error.to_string())));
+            let finding = found
+                .unwrap_or_else(|error| Finding::Unreadable(self.account.redactor.scrub_reply(&error.to_string())));
             DriftedResource { address: address.clone(), record: Arc::clone(record), finding }
         });
         Ok(Drift { key: state.key.clone(), resources: findings.buffered(READS_SIDE_BY_SIDE).collect().await })

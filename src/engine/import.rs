@@ -94,6 +94,11 @@ impl Engine<'_> {
         survey(&Vault::new(self.account, &[]), &mut goal, std::slice::from_mut(&mut state)).await?;
         let (wiring, stack) = (Wiring::new(&goal.targets)?, &goal.targets[0].stack);
         let adopted = self.read_all(&wiring, &mut state, finder).await?;
+        for other in
+            Outside::new(self.account, std::slice::from_ref(&state)).bystanders(&state.key.region).await?.iter()
+        {
+            adopted.values().try_for_each(|record| check_is_not_held(other, record))?;
+        }
 
         let changes: Vec<Change> = (adopted.iter())
             .map(|(address, record)| {
@@ -220,16 +225,18 @@ fn address_of(id: &str, stack: &Stack) -> Result<Address> {
     Err(mistake.into_error(ErrorKind::BadInput))
 }
 
+/// Either of two stacks that held one resource could delete it under the other.
+fn check_is_not_held(state: &State, record: &Record) -> Result<()> {
+    let holder = state.records().find(|(_, held)| held.is_same_resource(record.type_name(), &record.identifier));
+    let Some((holder, held)) = holder else { return Ok(()) };
+    let (stack, identifier) = (&state.key, held.printable_identifier());
+    Err(Error::bad_input(format!("stack {stack} already holds {identifier}, as {holder}"))
+        .help(format!("to move it, first run `cloudlane state forget {} --stack {stack}`", holder.declared())))
+}
+
 fn check_is_free(state: &State, address: &Address, record: &Record) -> Result<()> {
+    check_is_not_held(state, record)?;
     let stack = &state.key;
-    if let Some((holder, _)) =
-        state.records().find(|(_, held)| held.is_same_resource(record.type_name(), &record.identifier))
-    {
-        return Err(Error::bad_input(format!(
-            "stack {stack} already holds {}, as {holder}",
-            record.printable_identifier()
-        )));
-    }
     let is_in_doubt = state
         .pending
         .values()
@@ -237,7 +244,10 @@ fn check_is_free(state: &State, address: &Address, record: &Record) -> Result<()
     match state.resources.get(address) {
         Some(held) if !is_in_doubt => {
             Err(Error::bad_input(format!("{address} of stack {stack} is already {}", held.printable_identifier()))
-                .help(format!("to let go of that one first, run `cloudlane state forget {}`", address.declared())))
+                .help(format!(
+                    "to let go of that one first, run `cloudlane state forget {} --stack {stack}`",
+                    address.declared()
+                )))
         }
         _ => Ok(()),
     }

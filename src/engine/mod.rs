@@ -2,6 +2,7 @@
 
 mod compile;
 mod drift;
+mod following;
 mod import;
 mod job;
 mod locks;

@@ -128,7 +128,8 @@ impl Engine<'_> {
             let desired = aim.as_ref().map(|aim| &aim.goal.targets[stack].stack);
             apply::recover(&self.rig(), journal, &self.catalog(state, None).await?, desired).await
         });
-        join_all(recoveries).await.into_iter().collect()
+        let recovered: Result<()> = join_all(recoveries).await.into_iter().collect();
+        recovered.map_err(|error| self.account.redactor.scrub_error(error))
     }
 
     async fn publish_assets(&self, job: &Job, plan: &Plan) -> Result<()> {

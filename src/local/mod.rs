@@ -5,6 +5,7 @@
 
 mod cloud_control;
 #[cfg(any(test, feature = "internals"))]
+#[cfg_attr(not(test), expect(dead_code, reason = "the benchmarks use only the set-up"))]
 pub mod controls;
 mod facts;
 mod generate;

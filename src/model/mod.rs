@@ -16,7 +16,7 @@ mod spelling;
 mod tests;
 mod transform;
 
-pub use drift::{Comparison, Difference, drift, moved_create_only};
+pub use drift::{Difference, drift, moved_create_only};
 pub use patch::{PatchInput, patch};
 pub use same::same;
 pub use siblings::{Attached, Siblings};

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::drift::Comparison;
 use super::*;
 use crate::catalog::{PropertyPath, Schema, bundled};
 use crate::names::{Identifier, TypeName};

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{EVERYTHING, Needs, Policy, Setting, StateBucket};
+use crate::assembly::fill_placeholders;
 use crate::catalog;
 use crate::engine::Unit;
 use crate::error::{Diagnostic, Result};
@@ -23,10 +24,7 @@ pub fn allow(
     let policy = &mut needs.caller;
     allow_compiling(policy, stack);
     if let Some(bootstrap) = unit.artifact.as_ref().and_then(|artifact| artifact.bootstrap.as_ref()) {
-        let name = (bootstrap.parameter.replace("${AWS::AccountId}", environment.account.as_str()))
-            .replace("${AWS::Region}", environment.region.as_str())
-            .replace("${AWS::Partition}", environment.region.partition().name);
-        allow_parameter(policy, &name, environment);
+        allow_parameter(policy, &fill_placeholders(&bootstrap.parameter, environment), environment);
     }
     for read in stack.reads() {
         allow_read(policy, read, environment, setting)?;

@@ -11,10 +11,11 @@ pub use self::policy::{Placeholders, Policy};
 use crate::assembly;
 use crate::catalog::{Catalog, Handler, Route};
 use crate::engine::Unit;
-use crate::error::{Diagnostic, Error, Result};
+use crate::error::{Diagnostic, Result};
 use crate::names::{AccountId, Environment};
 use crate::provider;
 use crate::stack::{self, Declaration};
+use crate::store::S3Place;
 use crate::template::Compiled;
 use crate::value::{Json, Value};
 
@@ -139,24 +140,10 @@ struct StateBucket {
 }
 
 impl StateBucket {
-    fn of(setting: &Setting, Environment { account, region }: &Environment) -> Result<Self> {
-        let path = match &setting.state {
-            Some(address) => address.strip_prefix("s3://").unwrap_or_default().to_owned(),
-            None => format!("cloudlane-state-{account}-{region}"),
-        };
-        let (name, prefix) = path.split_once('/').unwrap_or((&path, ""));
-        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c)) {
-            let error = Error::bad_input(format!(
-                "{:?} is not a place to keep state",
-                setting.state.as_deref().unwrap_or(name)
-            ));
-            return Err(error.help("write it as s3://bucket or s3://bucket/prefix"));
-        }
-        let arn = format!("arn:{}:s3:::{name}", region.partition().name);
-        let folder = match prefix.trim_matches('/') {
-            "" => format!("{arn}/"),
-            prefix => format!("{arn}/{prefix}/"),
-        };
+    fn of(setting: &Setting, environment: &Environment) -> Result<Self> {
+        let place = setting.state.as_deref().map_or_else(|| Ok(S3Place::default_for(environment)), str::parse)?;
+        let arn = format!("arn:{}:s3:::{}", environment.region.partition().name, place.bucket);
+        let folder = format!("{arn}/{}", place.prefix);
         Ok(Self { arn, folder, is_default: setting.state.is_none() })
     }
 

@@ -28,9 +28,11 @@ impl Plan {
 
     /// The same for the same inputs and state.
     pub fn digest(&self) -> String {
-        let mut json = serde_json::to_value(&self.stacks).unwrap_or_default();
-        json.sort_all_objects();
-        hex::encode(Sha256::digest(json.to_string()))
+        let mut hash = Sha256::new();
+        for stack in &self.stacks {
+            hash.update(serde_json::to_vec(stack).unwrap_or_default());
+        }
+        hex::encode(hash.finalize())
     }
 }
 

@@ -5,10 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Goal, Purpose, Wiring};
 use crate::error::{Diagnostic, Error, Result};
 use crate::names::{ExportName, StackKey};
-use crate::state::{State, StoredOutput};
+use crate::state::{Outputs, State};
 use crate::value::{Read, Secret, Value};
-
-type Outputs = BTreeMap<String, StoredOutput>;
 
 pub(super) fn taken(name: &ExportName, stack: &StackKey, other: &StackKey) -> Error {
     Error::bad_input(format!("stack {stack} exports {name}, but so does stack {other}"))

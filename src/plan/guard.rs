@@ -149,9 +149,10 @@ impl Goal {
             Diagnostic::error(format!("{subject} has left the template, so it would be deleted and its data lost"))
                 .code("STATEFUL_REPLACE_BLOCKED")
                 .help(format!(
-                    "put it back and deploy it with DeletionPolicy: Retain first, or run `cloudlane state forget {}` \
-                     to keep it, or pass {FORCE}",
-                    place.address.declared()
+                    "put it back and deploy it with DeletionPolicy: Retain first, or keep it with \
+                     `cloudlane state forget {} --stack {}`, or pass {FORCE}",
+                    place.address.declared(),
+                    self.targets[place.stack].key()
                 ))
         })
     }

@@ -1,14 +1,14 @@
 //! Plans every resource in dependency order, then each stack's outputs and removals.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::resource::{Foresight, Prospect};
+use super::takeover::Names;
 use super::{Action, Aspect, Change, Goal, OutputChange, Place, Plan, Purpose, StackPlan, Wiring, exports};
 use crate::error::{Diagnostic, Result};
-use crate::names::{Address, InstanceId};
+use crate::names::InstanceId;
 use crate::stack::Settings;
-use crate::state::{Record, State, StoredOutput};
+use crate::state::{Outputs, State, StoredOutput};
 use crate::value::{Attribute, Secret, Value};
 
 /// `states` are those of the goal's targets, in the same order.
@@ -35,8 +35,7 @@ pub(super) struct Planner<'a> {
     pub foresight: Foresight<'a>,
     /// Resources that have found a new address, or their old one again.
     pub taken: HashSet<&'a InstanceId>,
-    /// The resources that an address could take over, by stack, type and unique key.
-    pub spare_by_name: HashMap<(usize, String), (&'a Address, &'a Arc<Record>)>,
+    pub names: Names<'a>,
     /// The secrets that the planned changes cannot do without.
     pub needed_secrets: HashSet<Secret>,
     pub plan: Plan,
@@ -54,7 +53,7 @@ impl<'a> Planner<'a> {
             wanted: wiring.wanted(),
             foresight: Foresight { states, prospects: HashMap::new() },
             taken: HashSet::new(),
-            spare_by_name: super::takeover::spare_by_name(goal, states),
+            names: Names::new(goal, states),
             needed_secrets: HashSet::new(),
             plan: Plan { stacks, ..Plan::default() },
         }
@@ -101,7 +100,7 @@ impl<'a> Planner<'a> {
         Ok(self.plan)
     }
 
-    fn guard_exports(&mut self, stack: usize, outputs: &BTreeMap<String, StoredOutput>) -> Result<()> {
+    fn guard_exports(&mut self, stack: usize, outputs: &Outputs) -> Result<()> {
         // Going back restores what importers have already read.
         if self.goal.purpose == Purpose::Rollback {
             return Ok(());
@@ -117,7 +116,7 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    fn plan_removals(&mut self, stack: usize, outputs: &BTreeMap<String, StoredOutput>) -> Result<()> {
+    fn plan_removals(&mut self, stack: usize, outputs: &Outputs) -> Result<()> {
         let state = &self.states[stack];
         let lagging =
             exports::lagging_importer(self.goal, state, outputs).filter(|_| self.goal.purpose == Purpose::Deploy);
@@ -148,16 +147,12 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn output_changes(
-    before: &BTreeMap<String, StoredOutput>,
-    after: &BTreeMap<String, StoredOutput>,
-) -> Vec<OutputChange> {
+fn output_changes(before: &Outputs, after: &Outputs) -> Vec<OutputChange> {
     let parts = |output: Option<&StoredOutput>| -> (Option<Value>, _) {
         (output.map(|output| output.value.clone()), output.and_then(|output| output.declared.export.clone()))
     };
     let changes = before.keys().chain(after.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(|name| {
-        let description =
-            |outputs: &BTreeMap<String, StoredOutput>| outputs.get(name).map(|o| o.declared.description.clone());
+        let description = |outputs: &Outputs| outputs.get(name).map(|o| o.declared.description.clone());
         let (old, new) = (parts(before.get(name)), parts(after.get(name)));
         (old != new || description(before) != description(after)).then(|| OutputChange {
             name: name.clone(),

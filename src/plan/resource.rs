@@ -21,6 +21,7 @@ pub(super) enum Prospect<'a> {
         record: &'a Record,
         schema: Arc<Schema>,
         changed: Vec<String>,
+        keeps_version: bool,
     },
     /// Another resource will, or may, have the address.
     New {
@@ -44,7 +45,10 @@ impl Known for Foresight<'_> {
     fn attribute(&self, place: Place<'_>, attribute: &Attribute) -> Option<Value> {
         match self.prospects.get(&place)? {
             Prospect::Unchanged(record) => record.attributes.get(attribute).cloned(),
-            Prospect::Updated { record, schema, changed } => {
+            Prospect::Updated { record, keeps_version, .. } if *attribute == Attribute::Version => {
+                record.attributes.get(attribute).filter(|_| *keeps_version).cloned()
+            }
+            Prospect::Updated { record, schema, changed, .. } => {
                 let value = record.attributes.get(attribute)?;
                 // Any update reads its secrets again, so an attribute that echoes one may move.
                 let may_rotate = value.has_secret() && *attribute != Attribute::Ref;
@@ -97,6 +101,9 @@ impl<'a> Planner<'a> {
                 }
             }
         }
+        if matches!(prospect, Prospect::New { expected: true, .. }) {
+            self.claim_name(place, &wanted.config, &wanted.schema);
+        }
         let shows = prospect.unchanged().is_none() || !change.aspects.is_empty() || change.takeover.is_some();
         if shows {
             self.annotate(&wanted, &mut change);
@@ -134,7 +141,8 @@ impl<'a> Planner<'a> {
                 return Ok(Prospect::Unchanged(record));
             }
             let changed = change.properties.iter().map(|property| property.path.clone()).collect();
-            return Ok(Prospect::Updated { record, schema: Arc::clone(schema), changed });
+            let keeps_version = record.keeps_version(schema, config.applied());
+            return Ok(Prospect::Updated { record, schema: Arc::clone(schema), changed, keeps_version });
         };
         let trigger =
             if forced && by_properties != Some(Certainty::Certain) { Trigger::Requested } else { Trigger::Properties };

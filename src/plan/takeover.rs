@@ -10,6 +10,7 @@ use super::diff::changes_since;
 use super::planner::Planner;
 use super::{Effect, Goal, Place, in_place};
 use crate::catalog::Schema;
+use crate::error::Diagnostic;
 use crate::names::Address;
 use crate::state::{Config, Reason, Record, State};
 use crate::value::Value;
@@ -26,24 +27,47 @@ fn name_of(schema: &Schema, properties: &Value) -> Option<String> {
     serde_json::to_string(&(schema.type_name(), key)).ok()
 }
 
-pub(super) fn spare_by_name<'a>(goal: &Goal, states: &'a [State]) -> HashMap<(usize, String), Held<'a>> {
-    let mut spare = HashMap::new();
-    for (stack, (target, state)) in goal.targets.iter().zip(states).enumerate() {
-        if target.stack.resources.is_empty() {
-            continue;
+/// The names that must be unique, by stack.
+#[derive(Default)]
+pub(super) struct Names<'a> {
+    /// Those of resources on their way out, which another address can take over.
+    spare: HashMap<(usize, String), Held<'a>>,
+    /// Those that a declared resource has, or is planned to get.
+    claimed: HashMap<(usize, String), &'a Address>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(goal: &Goal, states: &'a [State]) -> Self {
+        let mut names = Self::default();
+        for (stack, (target, state)) in goal.targets.iter().zip(states).enumerate() {
+            let name = |record: &Record| {
+                Some((stack, name_of(&*target.catalog.find(record.type_name())?, &record.config.named())?))
+            };
+            let (staying, leaving): (Vec<Held<'a>>, Vec<Held<'a>>) =
+                state.resources.iter().partition(|(address, _)| target.stack.resources.contains_key(*address));
+            let spare = state.deposed.keys().flat_map(|address| replaced_at(state, address)).chain(leaving);
+            names.spare.extend(spare.filter_map(|held| Some((name(held.1)?, held))));
+            names.claimed.extend(staying.into_iter().filter_map(|(address, record)| Some((name(record)?, address))));
         }
-        let leaving = state.resources.iter().filter(|(address, _)| !target.stack.resources.contains_key(*address));
-        for (address, record) in state.deposed.keys().flat_map(|address| replaced_at(state, address)).chain(leaving) {
-            let schema = target.catalog.find(record.type_name());
-            if let Some(name) = schema.and_then(|schema| name_of(&schema, &record.config.named())) {
-                spare.insert((stack, name), (address, record));
-            }
-        }
+        names
     }
-    spare
 }
 
 impl<'a> Planner<'a> {
+    /// Only a warning: the table of unique names may be stricter than the service is.
+    pub(super) fn claim_name(&mut self, place: Place<'a>, config: &Config, schema: &Schema) {
+        let holder = name_of(schema, config.applied())
+            .and_then(|name| self.names.claimed.insert((place.stack, name), place.address));
+        if let Some(holder) = holder.filter(|holder| *holder != place.address) {
+            let subject = self.goal.describe(place, &config.declared);
+            let clash = Diagnostic::warning(format!(
+                "{subject} needs a name that {holder} has, so creating it is likely to fail"
+            ))
+            .help(format!("if {holder} is giving the name up, deploy that change first"));
+            self.plan.warnings.push(clash.at(self.goal.locate(place, "")));
+        }
+    }
+
     pub(super) fn find_takeover(&self, place: Place<'a>, config: &Config, schema: &Schema) -> Option<Held<'a>> {
         let (target, state) = (&self.goal.targets[place.stack], &self.states[place.stack]);
         let current = state.resources.get(place.address);
@@ -70,7 +94,7 @@ impl<'a> Planner<'a> {
             }
         }
         let named =
-            name_of(schema, config.applied()).and_then(|name| self.spare_by_name.get(&(place.stack, name)).copied());
+            name_of(schema, config.applied()).and_then(|name| self.names.spare.get(&(place.stack, name)).copied());
         let forced = target.forced.contains(place.address);
         let earlier = replaced_at(state, place.address).rfind(|held| !forced && is_free(held) && fits(held.1));
         let found = earlier.or(named.filter(is_free))?;

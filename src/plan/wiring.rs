@@ -1,6 +1,6 @@
 //! Which resource, in which stack of the run, each read comes from.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use petgraph::algo::{tarjan_scc, toposort};
 use petgraph::graphmap::DiGraphMap;
@@ -8,9 +8,9 @@ use petgraph::graphmap::DiGraphMap;
 use super::{Place, Target};
 use crate::catalog::Schema;
 use crate::error::{Error, Result};
-use crate::names::{Address, ExportName, Region, StackKey};
+use crate::names::{ExportName, Region, StackKey};
 use crate::stack::{Declaration, Output, Tags};
-use crate::state::{Config, Input, StoredOutput};
+use crate::state::{Config, Input, Outputs, StoredOutput};
 use crate::value::{Attribute, Read, Value};
 
 /// The values that exist so far: foreseen ones while planning, real ones while applying.
@@ -150,7 +150,7 @@ impl<'a> Wiring<'a> {
         Ok(StoredOutput { value, declared: output.clone(), inputs })
     }
 
-    pub fn resolve_outputs(&self, stack: usize, known: &impl Known) -> Result<BTreeMap<String, StoredOutput>> {
+    pub fn resolve_outputs(&self, stack: usize, known: &impl Known) -> Result<Outputs> {
         let resolved = self.targets[stack].stack.outputs.iter().map(|(name, output)| {
             let output = self.resolve_output(stack, output, known);
             Ok((name.clone(), output.map_err(|error| error.context(format!("output {name}")))?))

@@ -18,7 +18,6 @@ use crate::aws::Urgency;
 use crate::names::{Address, Identifier, StackId, Ticket, Token, TypeName};
 use crate::value::{Attribute, Revealed};
 
-pub use cloud_control::PastRequest;
 pub use custom::Responses;
 pub use farewell::empties_on_delete;
 pub use providers::{Providers, Settings, extra_permissions};

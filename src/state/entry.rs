@@ -1,13 +1,13 @@
 //! Journal entries: the only way in which state changes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Config, Deposed, Ending, Reason, Record, Run, State, StoredOutput, history};
+use super::{Config, Deposed, Ending, Outputs, Reason, Record, Run, State, history};
 use crate::names::{Address, InstanceId, StackId, StackKey, Ticket, Token};
 use crate::provider::Verb;
 use crate::stack::{Policy, Settings};
@@ -23,7 +23,7 @@ pub enum Entry {
         settings: Settings,
         after: BTreeSet<StackKey>,
     },
-    Publish(BTreeMap<String, StoredOutput>),
+    Publish(Outputs),
     /// Written before the mutation is sent.
     Intend {
         token: Token,

@@ -28,7 +28,7 @@ pub use holder::Holder;
 pub use journal::{Journal, Patience};
 #[cfg(test)]
 pub use lock::{Lock, Segment};
-pub use record::{Config, Deposed, Input, Reason, Record, StoredOutput};
+pub use record::{Config, Deposed, Input, Outputs, Reason, Record, StoredOutput};
 pub use shelf::{Shelf, Stored};
 
 use crate::names::{AccountId, Address, Environment, InstanceId, StackId, StackKey, Token};
@@ -55,7 +55,7 @@ pub struct State {
     /// Mutations that may have been sent, and whose outcome is not yet known.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub pending: BTreeMap<Token, Arc<Operation>>,
-    pub outputs: BTreeMap<String, StoredOutput>,
+    pub outputs: Outputs,
     /// Whether the stack ever had an export, and so may have importers.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_exported: bool,

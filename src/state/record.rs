@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::GeneratedName;
+use crate::catalog::{GeneratedName, Schema};
 use crate::names::{Identifier, InstanceId, StackKey, TypeName};
 use crate::stack::{Declaration, Output, Policy};
 use crate::value::{Attribute, Read, Value};
@@ -64,6 +64,11 @@ impl Record {
 
     pub fn is_same_resource(&self, type_name: &TypeName, identifier: &Identifier) -> bool {
         self.type_name() == type_name && self.identifier == *identifier
+    }
+
+    /// Whether its [`Attribute::Version`] outlasts an update to `after`.
+    pub fn keeps_version(&self, schema: &Schema, after: &Value) -> bool {
+        self.attempted.iter().chain([self.applied()]).all(|before| schema.keeps_referenced_value(before, after))
     }
 
     pub fn printable_identifier(&self) -> &str {
@@ -130,6 +135,8 @@ pub enum Reason {
     /// A create failed, and left it behind.
     Failed,
 }
+
+pub type Outputs = BTreeMap<String, StoredOutput>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StoredOutput {

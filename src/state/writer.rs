@@ -118,14 +118,6 @@ impl Writer {
             }
             self.snapshot = Some(Snapshot { version: self.expect_stored(written)?, serial: state.serial });
         }
-        let keys = self.lock.sealed.iter().flat_map(|sealed| self.shelf.segment_keys(&self.name, sealed));
-        let store = &self.shelf.store;
-        let remove = |key: String| async move {
-            if let Err(error) = store.delete(&key, None).await {
-                tracing::debug!("a folded journal segment stays: {error}");
-            }
-        };
-        stream::iter(keys).for_each_concurrent(SIDE_BY_SIDE, remove).await;
         Ok(())
     }
 
@@ -137,13 +129,23 @@ impl Writer {
     /// Removes the folded state object. The journal is emptied first, or it would be left without its start.
     pub async fn erase(&mut self) -> Result<()> {
         let Some(snapshot) = self.snapshot.take() else { return Ok(()) };
-        (self.lock.sealed, self.lock.tail) = (Vec::new(), Segment::empty(0));
+        let sealed = std::mem::take(&mut self.lock.sealed);
+        self.lock.tail = Segment::empty(0);
         self.append(Vec::new()).await?;
+        self.lock.sealed = sealed;
         self.shelf.store.delete(&self.shelf.state_key(&self.name), Some(&snapshot.version)).await
     }
 
-    pub async fn unlock(&mut self) -> Result<()> {
-        self.shelf.store.delete(&self.shelf.lock_key(&self.name), Some(&self.version)).await
+    /// Removes the lock and its segments. The journal must have been folded.
+    pub async fn unlock(&self) -> Result<()> {
+        let (store, key) = (&self.shelf.store, self.shelf.lock_key(&self.name));
+        let segments = self.lock.sealed.iter().flat_map(|sealed| self.shelf.segment_keys(&self.name, sealed));
+        let litter = stream::iter(segments).for_each_concurrent(SIDE_BY_SIDE, async |key| {
+            if let Err(error) = store.delete(&key, None).await {
+                tracing::debug!("a folded journal segment stays: {error}");
+            }
+        });
+        tokio::join!(store.delete(&key, Some(&self.version)), litter).0
     }
 
     fn expect_stored(&self, written: Result<Written>) -> Result<Version> {

@@ -10,6 +10,7 @@ use aws_sdk_s3::types::{
 use serde_json::json;
 use tokio::sync::OnceCell;
 
+use super::S3Place;
 use crate::aws::{Bucket, CallError, Fault};
 use crate::error::Result;
 use crate::names::Environment;
@@ -28,7 +29,7 @@ impl DefaultBucket {
     }
 
     pub fn name(&self) -> String {
-        format!("cloudlane-state-{}-{}", self.environment.account, self.environment.region)
+        S3Place::default_for(&self.environment).bucket
     }
 
     /// Anyone can guess the name and take it first, so every call names the owner that it expects.

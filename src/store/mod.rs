@@ -2,8 +2,9 @@
 
 mod default_bucket;
 mod folder;
-#[cfg(test)]
+#[cfg(any(test, feature = "internals"))]
 mod memory;
+mod place;
 mod s3;
 #[cfg(test)]
 mod tests;
@@ -15,8 +16,9 @@ use sha2::{Digest, Sha256};
 use crate::error::Result;
 
 pub use folder::FolderStore;
-#[cfg(test)]
+#[cfg(any(test, feature = "internals"))]
 pub use memory::MemoryStore;
+pub use place::S3Place;
 pub use s3::S3Store;
 
 /// Keys are relative paths with `/` between their parts. Passing failures are retried inside.

@@ -9,6 +9,7 @@ use aws_sdk_s3::presigning::PresigningConfig;
 use bytes::Bytes;
 
 use super::default_bucket::DefaultBucket;
+use super::place::{S3Place, as_folder};
 use super::{Condition, Object, Store, Version, Written};
 use crate::aws::{Bucket, CallError, Fault, Session};
 use crate::error::{Error, Result};
@@ -24,13 +25,8 @@ pub struct S3Store {
 
 impl S3Store {
     pub fn at(session: &Session, address: &str) -> Result<Self> {
-        let path = address.strip_prefix("s3://").unwrap_or_default();
-        let (name, prefix) = path.split_once('/').unwrap_or((path, ""));
-        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c)) {
-            let error = Error::bad_input(format!("{address:?} is not a place to keep state"));
-            return Err(error.help("write it as s3://bucket or s3://bucket/prefix"));
-        }
-        Ok(Self { bucket: Bucket::new(session, name), prefix: as_folder(prefix), default: None })
+        let S3Place { bucket, prefix } = address.parse()?;
+        Ok(Self { bucket: Bucket::new(session, &bucket), prefix, default: None })
     }
 
     /// The first write makes the bucket.
@@ -194,8 +190,4 @@ impl Store for S3Store {
     fn address(&self, key: &str) -> String {
         format!("s3://{}/{}", self.bucket.name(), self.path(key))
     }
-}
-
-fn as_folder(path: &str) -> String {
-    path.split('/').filter(|part| !part.is_empty()).map(|part| format!("{part}/")).collect()
 }

@@ -96,6 +96,15 @@ impl Value {
         self.secrets().next().is_some()
     }
 
+    /// Whether it holds a `{{resolve:…}}`, or the start of one that is still being put together.
+    pub fn has_reference(&self) -> bool {
+        self.walk().any(|value| match value {
+            Self::String(text) => text.contains(DynamicReference::OPENING),
+            Self::Secret(secret) => secret.is_reference(),
+            _ => false,
+        })
+    }
+
     pub fn reads(&self) -> BTreeSet<&Read> {
         let reads = self.walk().filter_map(|value| match value {
             Self::Unknown(read) => Some(&**read),

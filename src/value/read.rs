@@ -55,14 +55,21 @@ pub enum Attribute {
     Ref,
     /// A name for `Fn::GetAtt`, such as `Arn` or `Endpoint.Address`.
     Named(String),
+    /// Of a parameter or a secret: it moves with the value, and is always a [`super::Secret::Version`].
+    Version,
 }
 
 /// How `Ref` is stored among attribute names. A custom resource may well return one called "Ref".
 const STORED_REF: &str = "$ref";
+const STORED_VERSION: &str = "$version";
 
 impl From<String> for Attribute {
     fn from(name: String) -> Self {
-        if name == STORED_REF { Self::Ref } else { Self::Named(name) }
+        match name.as_str() {
+            STORED_REF => Self::Ref,
+            STORED_VERSION => Self::Version,
+            _ => Self::Named(name),
+        }
     }
 }
 
@@ -70,6 +77,7 @@ impl From<Attribute> for String {
     fn from(attribute: Attribute) -> Self {
         match attribute {
             Attribute::Ref => STORED_REF.to_owned(),
+            Attribute::Version => STORED_VERSION.to_owned(),
             Attribute::Named(name) => name,
         }
     }
@@ -79,6 +87,7 @@ impl fmt::Display for Attribute {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Ref => f.write_str("Ref"),
+            Self::Version => f.write_str("Version"),
             Self::Named(name) => f.write_str(name),
         }
     }

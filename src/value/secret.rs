@@ -21,6 +21,8 @@ pub enum Secret {
     Parameter { name: String, digest: String },
     /// An attribute that echoes a secret. The generation moves when the value does.
     Attribute { stack: StackKey, instance: InstanceId, attribute: Attribute, generation: u64 },
+    /// Has no text. It stands beside a reference to a resource of the stack, and moves with that value.
+    Version { instance: InstanceId, generation: u64 },
 }
 
 impl Secret {

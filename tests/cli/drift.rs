@@ -7,7 +7,9 @@ fn with_an_intruder() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.ok("deploy chain.yaml --stack app --yes");
     let url = sandbox.ok("outputs --stack app --json").json()["Url"].clone();
-    sandbox.ok(&format!("import queue.yaml --stack intruder --resource Same={url} --yes"));
+    sandbox.without_state_of("app", || {
+        drop(sandbox.ok(&format!("import queue.yaml --stack intruder --resource Same={url} --yes")))
+    });
     sandbox
 }
 

@@ -21,6 +21,8 @@ fn in_an_app_the_named_stack_gets_the_resource() {
     let sandbox = Sandbox::new();
     sandbox.ok("deploy chain.yaml --stack old --yes");
     sandbox.ok("deploy app --stack Data --yes");
+    sandbox.run("import app --stack Api --resource Where=/jobs/arn --yes", BAD_INPUT).says("stack old already holds");
+    sandbox.ok("state forget Where --stack old --yes");
     sandbox.ok("import app --stack Api --resource Where=/jobs/arn --yes");
     assert_eq!(sandbox.resources("Api"), ["Where"]);
 }

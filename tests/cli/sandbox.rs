@@ -56,6 +56,15 @@ impl Sandbox {
         self.0.path().join(name)
     }
 
+    /// Puts a stack's state aside for a while.
+    pub fn without_state_of(&self, stack: &str, meanwhile: impl FnOnce()) {
+        let (kept, aside) =
+            (self.path(&format!(".cloudlane/state/stacks/123456789012/us-east-1/{stack}")), self.path("aside"));
+        fs::rename(&kept, &aside).unwrap();
+        meanwhile();
+        fs::rename(aside, kept).unwrap();
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-pub const SHORTEST: Duration = Duration::from_millis(80);
+pub const SHORTEST: Duration = Duration::from_millis(60);
 const LONGEST: Duration = Duration::from_secs(15);
 /// The first look comes early, since some operations end at once.
 const FIRST: Duration = Duration::from_millis(20);

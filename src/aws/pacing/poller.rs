@@ -20,7 +20,7 @@ use crate::names::{Ticket, TypeName};
 
 pub const PAGE_SIZE: u8 = 100;
 /// What each operation adds to the budget that all of them poll from.
-const CALLS_EARNED: usize = 22;
+const CALLS_EARNED: usize = 24;
 /// A sweep is worth it if each of its pages saves more than this many status calls.
 const PAGE_WORTH: usize = 2;
 /// The shares of a known quota that sweeps may take, while other calls wait and while none does.

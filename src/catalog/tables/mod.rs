@@ -7,6 +7,7 @@ pub(super) mod durations;
 pub(super) mod names;
 pub(super) mod physical_ids;
 pub mod readback;
+pub(super) mod referenced;
 pub(super) mod references;
 pub(super) mod replacement;
 pub(super) mod resending;

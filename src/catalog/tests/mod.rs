@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::twin::Part;
 use super::*;
 use crate::names::Address;
 use crate::stack::Policy;

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use futures::future::join_all;
-
 use crate::apply::{Report, Span};
 use crate::cli::context::{Connection, Context};
 use crate::cli::render::activity::Naming;
@@ -44,7 +42,7 @@ pub async fn run(
     }
     screen.print(results, summary::lines(job, &report, naming));
     if matches!(job, Job::Deploy(_) | Job::Saved(_)) {
-        show_outputs(context, &connection, &report, results).await;
+        show_outputs(screen, &report, results);
     }
     report.error().map_or(Ok(()), Err)
 }
@@ -57,16 +55,9 @@ fn draw_timeline(screen: &Screen, path: &Path, job: &Job, spans: &[Span]) {
     }
 }
 
-async fn show_outputs(context: &Context, connection: &Connection, report: &Report, results: Stream) {
+fn show_outputs(screen: &Screen, report: &Report, results: Stream) {
     let is_deployed = |outcome| matches!(outcome, RunOutcome::Succeeded | RunOutcome::CleanupIncomplete);
-    let deployed = report.stacks.iter().filter(|stack| is_deployed(stack.outcome));
-    for loaded in join_all(deployed.map(|stack| connection.account.load(&stack.key))).await {
-        match loaded {
-            Ok(stored) => context.screen.print(results, outputs::section(&stored.state, &context.screen.redactor)),
-            Err(error) => {
-                let warning = Diagnostic::warning(format!("the outputs cannot be shown: {error}"));
-                context.screen.diagnose(Stream::Messages, &[warning]);
-            }
-        }
+    for stack in report.stacks.iter().filter(|stack| is_deployed(stack.outcome)) {
+        screen.print(results, outputs::section(&stack.key, &stack.outputs, &screen.redactor));
     }
 }

@@ -28,7 +28,7 @@ impl Outputs {
     pub async fn run(self, context: &Context) -> Result<()> {
         let (screen, connection) = (&context.screen, context.connect(Options::default()).await?);
         let stored = connection.engine().load(&connection.stack(&self.stack)?).await?;
-        let values = outputs::values(&stored.state, &screen.redactor);
+        let values = outputs::values(&stored.state.outputs, &screen.redactor);
         if self.json {
             screen.json(&values);
         } else if values.is_empty() {

@@ -56,7 +56,10 @@ struct DeployOnly {
 impl Plan {
     pub async fn run(self, context: &Context) -> Result<Outcome> {
         let (screen, wishes) = (&context.screen, self.inputs.wishes()?);
-        self.out.as_deref().map(check_writable).transpose()?;
+        if let Some(out) = &self.out {
+            self.inputs.check_is_not_read(out)?;
+            check_writable(out)?;
+        }
         let connection = context.connect(Options::default()).await?;
         let job = Job::Deploy(self.inputs.deployment(&connection, wishes).await?);
         let draft = connection.engine().plan(&job).await?;

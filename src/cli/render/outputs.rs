@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use crate::cli::text::{BOLD, Line, table};
+use crate::names::StackKey;
 use crate::redact::{MASK, Redactor};
-use crate::state::State;
+use crate::state::Outputs;
 use crate::value::Value;
 
 /// Without those of nested stacks, which state keeps only for their exports.
-pub fn values<'a>(state: &'a State, redactor: &Redactor) -> BTreeMap<&'a str, String> {
-    let own = state.outputs.iter().filter(|(name, _)| !name.contains('/'));
+pub fn values<'a>(outputs: &'a Outputs, redactor: &Redactor) -> BTreeMap<&'a str, String> {
+    let own = outputs.iter().filter(|(name, _)| !name.contains('/'));
     own.map(|(name, output)| (name.as_str(), redactor.scrub(&text(&output.value)))).collect()
 }
 
@@ -18,9 +19,9 @@ pub fn lines(values: &BTreeMap<&str, String>) -> Vec<Line> {
 }
 
 /// Empty if there are no outputs.
-pub fn section(state: &State, redactor: &Redactor) -> Vec<Line> {
-    let values = values(state, redactor);
-    let heading = [Line::default(), Line::styled(BOLD, format!("Outputs of {}", state.key))];
+pub fn section(stack: &StackKey, outputs: &Outputs, redactor: &Redactor) -> Vec<Line> {
+    let values = values(outputs, redactor);
+    let heading = [Line::default(), Line::styled(BOLD, format!("Outputs of {stack}"))];
     let heading = heading.into_iter().filter(|_| !values.is_empty());
     heading.chain(lines(&values).into_iter().map(|line| line.indented(2))).collect()
 }

@@ -113,6 +113,7 @@ fn secret_origin(secret: &Secret) -> String {
         Secret::Reference(text) => quote(text),
         Secret::Parameter { name, .. } => format!("{MASK} (NoEcho parameter {name})"),
         Secret::Attribute { attribute, .. } => format!("{MASK} (secret attribute {attribute})"),
+        Secret::Version { generation, .. } => format!("version {generation}"),
     }
 }
 

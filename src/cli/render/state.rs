@@ -79,7 +79,10 @@ pub fn lines(stored: &Stored, redactor: &Redactor) -> Vec<Line> {
     section("Unsettled operations", state.pending.values().map(|operation| unsettled(operation)).collect());
     section("Parameters", settings.parameters.iter().map(|(name, given)| pair(name, &given.value)).collect());
     section("Tags", settings.tags.iter().map(|(key, value)| pair(key, value)).collect());
-    section("Outputs", outputs::values(state, redactor).iter().map(|(name, value)| pair(name, value)).collect());
+    section(
+        "Outputs",
+        outputs::values(&state.outputs, redactor).iter().map(|(name, value)| pair(name, value)).collect(),
+    );
     lines
 }
 
@@ -110,7 +113,7 @@ pub fn document(stored: &Stored, redactor: &Redactor) -> Json {
         "resources": state.resources.iter().map(|(address, record)| resource(address, record, None)).collect::<Json>(),
         "deposed": deposed(state).map(|(address, old)| resource(address, &old.record, Some(reason(old)))).collect::<Json>(),
         "unsettled": unsettled.collect::<Json>(),
-        "outputs": outputs::values(state, redactor),
+        "outputs": outputs::values(&state.outputs, redactor),
         "lock": stored.holder().map(holder_document),
     })
 }

@@ -1,9 +1,9 @@
 use serde_json::json;
 
 use super::templates::*;
-use super::world::{Moment, World, destroy};
+use super::world::{Moment, World, deploy, destroy};
 use crate::engine::Finding;
-use crate::error::ErrorKind::{Failed, Refused};
+use crate::error::ErrorKind::{BadInput, Failed, Refused};
 use crate::local::controls::Fault;
 use crate::value::Json;
 
@@ -125,4 +125,36 @@ async fn a_failed_delete_does_not_quote_a_secret_that_the_run_never_sent() {
     );
     world.run(&destroy("app")).await.assert_fails(Failed, "the topic that **** stays");
     assert!(!world.leaked(FIRST));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_no_echo_value_that_was_given_never_falls_back_on_its_default() {
+    let (world, stack) = (World::new(), with(no_echo("a"), "/Parameters/Token/Default", json!("changeme")));
+    world.deploy(&stack, &[]).await.assert_ok();
+    world.deploy(&stack, &[&format!("-p Token={FIRST}")]).await.assert_ok();
+    world.deploy(&stack, &[]).await.assert_fails(BadInput, "-p Token=VALUE each time");
+    assert_eq!(world.only(TOPIC)["DisplayName"], format!("is {FIRST}"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reference_to_the_stacks_own_secret_follows_its_new_value() {
+    for reference in
+        [json!({"Fn::Sub": "{{resolve:secretsmanager:${Secret}}}"}), json!("{{resolve:secretsmanager:own}}")]
+    {
+        let stack = |note: &str| {
+            let secret =
+                resource(SECRET, json!({"Name": "own", "Description": note, "SecretString": {"Ref": "Token"}}));
+            let topic = json!({"Type": TOPIC, "DependsOn": "Secret", "Properties": {"DisplayName": reference}});
+            with(no_echo(""), "/Resources", json!({"Secret": secret, "Topic": topic}))
+        };
+        let (world, first, second) = (World::new(), format!("-p Token={FIRST}"), format!("-p Token={SECOND}"));
+        world.deploy(&stack("a"), &[&first]).await.assert_ok();
+        assert_eq!(world.plan(&deploy(&stack("b"), &[&first])).await.stacks[0].changes.len(), 1);
+        world.kill_on("UpdateResource", SECRET, Moment::After);
+        assert!(world.deploy(&stack("a"), &[&second]).await.killed);
+        world.deploy(&stack("a"), &[&second]).await.assert_ok();
+        assert_eq!(world.only(TOPIC)["DisplayName"], SECOND);
+        assert!(world.plan(&deploy(&stack("a"), &[&second])).await.is_empty());
+        assert!(!world.leaked(FIRST) && !world.leaked(SECOND));
+    }
 }

@@ -100,3 +100,12 @@ async fn an_ssm_parameter_that_an_earlier_stack_writes_is_read_once_written() {
         assert_eq!((&world.only(TOPIC)["DisplayName"], world.mutations().len()), (&json!(value), mutations));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_resource_of_one_stack_cannot_be_imported_into_another() {
+    let (world, stack) = (with_both().await, template(json!({"Vpc": {"Type": VPC}})));
+    let (other, vpc) = (deployment(&[("other", &stack)], &[]), world.only(VPC)["VpcId"].as_str().unwrap().to_owned());
+    let import =
+        world.engine(async |engine| engine.import(&other.units[0], &other.wishes, &[("Vpc".into(), vpc)]).await);
+    assert!(import.await.unwrap_err().to_string().starts_with("stack net already holds vpc-"));
+}

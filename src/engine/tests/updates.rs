@@ -177,3 +177,10 @@ async fn a_saved_plan_refuses_an_import_that_has_moved() {
     std::fs::write(&path, std::fs::read_to_string(&path).unwrap().replace("String", "StringList")).unwrap();
     assert!(SavedPlan::read(&path).err().unwrap().to_string().contains("was changed after it was saved"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_name_that_another_resource_still_has_is_warned_of() {
+    let stack = with(logs("two"), "/Resources/Heir", logs("one")["Resources"]["Logs"].clone());
+    let plan = deployed(&logs("one")).await.plan(&deploy(&stack, &[])).await;
+    assert!(plan.warnings[0].message.starts_with("Heir (AWS::Logs::LogGroup) needs a name that Logs has"));
+}

@@ -27,7 +27,7 @@ impl Provider for Simulated {
         };
         let placeholders = request.wanted.iter().filter_map(|attribute| match attribute {
             Attribute::Named(name) => Some((name, format!("simulated-{logical_id}-{name}"))),
-            Attribute::Ref => None,
+            Attribute::Ref | Attribute::Version => None,
         });
         let data = Data { attributes: Revealed::new(placeholders.collect()), no_echo: false };
         Ok(Progress::Done(Outcome { identifier: Some(identifier), data: Some(data) }))

@@ -110,7 +110,25 @@ impl<'a> Scope<'_, 'a> {
         let kept = self.run.stack.settings.parameters.iter().map(|(name, kept)| (name, kept.value.as_str()));
         let texts = kept.chain(given.iter().map(|(name, value)| (name, value.expose_secret())));
         let argument = |text: &str| Argument { value: Ok(Value::from(text).into()), location: None };
-        Arguments { values: texts.map(|(name, text)| (name.clone(), argument(text))).collect(), caller: None }
+        let mut values: BTreeMap<String, Argument> = texts.map(|(name, text)| (name.clone(), argument(text))).collect();
+        values.extend(self.no_echo_not_given_again());
+        Arguments { values, caller: None }
+    }
+
+    /// Falling back on the default would quietly reset a password.
+    fn no_echo_not_given_again(&mut self) -> Vec<(String, Argument)> {
+        let given_before = std::mem::take(&mut self.run.stack.settings.no_echo_given);
+        let mut missing = Vec::new();
+        for parameter in self.template.section("Parameters").iter().filter(|entry| is_no_echo(entry)) {
+            let name = parameter.key.to_string();
+            if self.run.inputs.given.contains_key(&name) {
+                self.run.stack.settings.no_echo_given.insert(name);
+            } else if given_before.contains(&name) {
+                missing
+                    .push((name, Argument { value: Err(self.report_missing_value(parameter, None)), location: None }));
+            }
+        }
+        missing
     }
 
     fn warn_of_changed_default(&mut self, parameter: &Entry, earlier: &GivenParameter, default: Option<String>) {

@@ -79,7 +79,7 @@ impl Scope<'_, '_> {
         let kind = self.kind_to_read(name, span)?;
         let address = self.place.address_of(name);
         let named = match &attribute {
-            Attribute::Ref => None,
+            Attribute::Ref | Attribute::Version => None,
             Attribute::Named(attribute) => Some(attribute.as_str()),
         };
         if let (Kind::Nested, Some(attribute)) = (&kind, named) {

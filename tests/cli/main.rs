@@ -11,6 +11,7 @@ mod offline;
 mod plan;
 #[cfg(unix)]
 mod process;
+mod readme;
 mod sandbox;
 mod saved_plans;
 mod secrets;

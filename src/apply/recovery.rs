@@ -96,9 +96,12 @@ impl Task<'_> {
         };
         self.tracked(Doing::Recover, &config.declared, recovery).await.map_err(|setback| match setback {
             Setback::Engine(error) => error,
-            Setback::Provider(failure) => {
-                Error::failed(failure.message).help("nothing else was changed; run the command again")
-            }
+            Setback::Provider(failure) => Error::failed(failure.message).help(format!(
+                "run the command again; if this persists, look at the resource yourself, and drop the operation \
+                     with `cloudlane state forget {} --stack {}`",
+                self.address.declared(),
+                self.journal.key()
+            )),
         })
     }
 

@@ -10,9 +10,10 @@ use super::{Drift, Engine, SavedPlan, Unit, Wishes};
 use crate::apply::{Vault, survey};
 use crate::assembly::{self, Asset};
 use crate::catalog::Catalog;
+use crate::catalog::tables::siblings::SIBLINGS;
 use crate::error::{Diagnostic, Error, ErrorKind, Location, Result};
-use crate::names::{StackKey, TypeName};
-use crate::plan::{self, Goal, Permissions, Plan, Purpose, Target, Wiring};
+use crate::names::{Region, StackKey, TypeName};
+use crate::plan::{self, Action, Goal, Permissions, Plan, Purpose, StackPlan, Target, Wiring};
 use crate::stack::Stack;
 use crate::state::State;
 use crate::value::Read;
@@ -107,6 +108,9 @@ impl Engine<'_> {
         let mut plan = plan::plan(&goal, &states)?;
         while forget_parameters_that_change(&mut goal, &plan) {
             plan = plan::plan(&goal, &states)?;
+        }
+        for region in regions_with_shared_parents(&goal, &plan) {
+            goal.bystanders.extend(outside.bystanders(&region).await?.iter().cloned());
         }
         plan.warnings.splice(0..0, warnings);
         Ok(Draft { goal, plan })
@@ -241,6 +245,25 @@ impl Engine<'_> {
         }
         Ok(())
     }
+}
+
+/// Where an update must know what other stacks have attached to its resource, and they are not loaded yet.
+fn regions_with_shared_parents(goal: &Goal, plan: &Plan) -> BTreeSet<Region> {
+    let updates_a_parent = |(target, planned): &(&Target, &StackPlan)| {
+        let updated =
+            planned.changes.iter().filter(|change| change.action == Action::Update || change.is_conditional());
+        let schemas = updated
+            .filter(|change| !change.properties.is_empty())
+            .filter_map(|change| target.catalog.find(&change.type_name));
+        schemas.into_iter().any(|schema| {
+            SIBLINGS
+                .iter()
+                .any(|(_, sibling)| schema.type_name().as_str().strip_prefix("AWS::") == Some(sibling.parent))
+        })
+    };
+    let regions =
+        goal.targets.iter().zip(&plan.stacks).filter(updates_a_parent).map(|(target, _)| target.key().region.clone());
+    regions.filter(|region| goal.bystanders.iter().all(|other| other.key.region != *region)).collect()
 }
 
 fn offered(targets: &[Target], read: &Read) -> Vec<String> {

@@ -75,7 +75,8 @@ impl Plan {
         }
         if let (Some(path), Job::Deploy(deployment)) = (&self.out, &job) {
             SavedPlan::new(&connection.account, deployment, &draft)?.write(path)?;
-            screen.say(format_args!("Saved the plan to {}; `cloudlane deploy --plan` applies it.", path.display()));
+            let fate = if draft.plan.refusals.is_empty() { "applies it" } else { "will refuse it, as above" };
+            screen.say(format_args!("Saved the plan to {}; `cloudlane deploy --plan` {fate}.", path.display()));
         }
         Ok(if self.check && !draft.plan.is_empty() { Outcome::Differences } else { Outcome::Done })
     }

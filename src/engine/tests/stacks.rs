@@ -109,3 +109,20 @@ async fn a_resource_of_one_stack_cannot_be_imported_into_another() {
         world.engine(async |engine| engine.import(&other.units[0], &other.wishes, &[("Vpc".into(), vpc)]).await);
     assert!(import.await.unwrap_err().to_string().starts_with("stack net already holds vpc-"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_update_keeps_what_another_stack_attached_by_name() {
+    let inline = |name: &str| json!({"PolicyName": name, "PolicyDocument": {"Statement": []}});
+    let owner =
+        |name| template(json!({"Role": with(role("worker", "/"), "/Properties/Policies", json!([inline(name)]))}));
+    let world = World::new();
+    deploy(&world, &[("owner", &owner("first"))]).await.assert_ok();
+    deploy(&world, &[("guest", &template(json!({"Policy": policy("guest", json!(["worker"]))})))]).await.assert_ok();
+    world.cloud.edit(ROLE, "worker", |model| model["Policies"] = json!([inline("first"), inline("guest")]));
+    deploy(&world, &[("owner", &owner("second"))]).await.assert_ok();
+    let policies = world.only(ROLE)["Policies"].as_array().unwrap().clone();
+    assert!(
+        policies.len() == 2 && policies.contains(&inline("guest")) && policies.contains(&inline("second")),
+        "{policies:?}"
+    );
+}

@@ -9,9 +9,10 @@ use crate::value::Json;
 pub const SECRET_NAME: &str = "shared";
 const ASSOCIATION: &str = "AWS::EC2::SubnetRouteTableAssociation";
 
-/// A resource reads only those before it.
-#[derive(Clone, Debug, Default)]
+/// A resource reads only those before it, in its own stack or an earlier one.
+#[derive(Clone, Debug)]
 pub struct Design {
+    stacks: &'static [&'static str],
     items: Vec<Item>,
     numbered: u32,
 }
@@ -21,6 +22,7 @@ struct Item {
     id: u32,
     /// Part of any fixed name. It stays when the logical id changes.
     name: u32,
+    stack: usize,
     kind: Kind,
     /// Changing it replaces the resource.
     version: u8,
@@ -50,6 +52,10 @@ const KINDS: [Kind; 11] = {
 };
 
 impl Design {
+    pub fn new(stacks: &'static [&'static str]) -> Self {
+        Self { stacks, items: Vec::new(), numbered: 0 }
+    }
+
     pub fn edit(&mut self, rng: &mut Rng) {
         let reads =
             |rng: &mut Rng, before: &[Item]| before.iter().filter(|_| rng.u8(..3) == 0).map(|item| item.id).collect();
@@ -57,7 +63,15 @@ impl Design {
         let (id, kind) = (self.numbered, KINDS[rng.usize(..KINDS.len())]);
         if self.items.len() < 3 || (self.items.len() < 9 && rng.u8(..4) == 0) {
             let reads = reads(rng, &self.items);
-            self.items.push(Item { id, name: id, kind, version: 0, note: 0, reads });
+            self.items.push(Item {
+                id,
+                name: id,
+                stack: id as usize % self.stacks.len(),
+                kind,
+                version: 0,
+                note: 0,
+                reads,
+            });
             return;
         }
         let index = rng.usize(..self.items.len());
@@ -76,20 +90,26 @@ impl Design {
         }
     }
 
-    pub fn template(&self) -> Json {
-        let resources = self.items.iter().enumerate().map(|(index, item)| {
-            let sources: Vec<&Item> =
-                self.items[..index].iter().filter(|source| item.reads.contains(&source.id)).collect();
-            (item.logical_id(), item.resource(&sources))
-        });
-        template(Json::Object(resources.collect()))
+    /// Each stack's name and template.
+    pub fn templates(&self) -> Vec<(&'static str, Json)> {
+        let mut templates = vec![template(json!({})); self.stacks.len()];
+        for (index, item) in self.items.iter().enumerate() {
+            let can_be_read = |source: &&Item| item.reads.contains(&source.id) && source.stack <= item.stack;
+            let sources: Vec<&Item> = self.items[..index].iter().filter(can_be_read).collect();
+            templates[item.stack]["Resources"][item.logical_id()] = item.resource(&sources);
+            for source in sources.iter().filter(|source| source.stack != item.stack) {
+                let export = json!({"Value": source.value(), "Export": {"Name": source.logical_id()}});
+                templates[source.stack]["Outputs"][source.logical_id()] = export;
+            }
+        }
+        self.stacks.iter().copied().zip(templates).collect()
     }
 
     /// What the account should hold.
     pub fn types(&self) -> Vec<String> {
-        let template = self.template();
-        let declared =
-            template["Resources"].as_object().unwrap().values().map(|resource| resource["Type"].as_str().unwrap());
+        let templates = self.templates();
+        let declared = templates.iter().flat_map(|(_, template)| template["Resources"].as_object().unwrap().values());
+        let declared = declared.map(|resource| resource["Type"].as_str().unwrap());
         let mut types: Vec<String> = declared.map(|name| name.replace("AWS::IAM::Policy", ROLE_POLICY)).collect();
         types.sort();
         types
@@ -106,17 +126,23 @@ impl Item {
         format!("R{}", self.id)
     }
 
+    /// What its readers read.
+    fn value(&self) -> Json {
+        match self.kind {
+            Kind::Parameter | Kind::SecretParameter => json!({"Fn::GetAtt": [self.logical_id(), "Value"]}),
+            Kind::Queue => json!({"Fn::GetAtt": [self.logical_id(), "Arn"]}),
+            _ => json!({"Ref": self.logical_id()}),
+        }
+    }
+
     fn resource(&self, sources: &[&Item]) -> Json {
         let Self { name, version, note, .. } = self;
-        let one_of = |kind, otherwise: &str| match sources.iter().find(|source| source.kind == kind) {
-            Some(source) => json!({"Ref": source.logical_id()}),
-            None => json!(otherwise),
+        let is_near = |source: &&&Item| source.stack == self.stack;
+        let read = |source: &&Item| {
+            if is_near(&source) { source.value() } else { json!({"Fn::ImportValue": source.logical_id()}) }
         };
-        let read = |source: &&Item| match source.kind {
-            Kind::Parameter | Kind::SecretParameter => json!({"Fn::GetAtt": [source.logical_id(), "Value"]}),
-            Kind::Queue | Kind::Role => json!({"Fn::GetAtt": [source.logical_id(), "Arn"]}),
-            _ => json!({"Ref": source.logical_id()}),
-        };
+        let one_of =
+            |kind, otherwise: &str| sources.iter().find(|source| source.kind == kind).map_or(json!(otherwise), read);
         let last = sources.last().map_or(json!("none"), read);
         let tags = json!([{"Key": "note", "Value": note}, {"Key": "reads", "Value": last}]);
         let fixed = format!("{:?}-{name}-{version}", self.kind);
@@ -124,7 +150,7 @@ impl Item {
             Kind::Vpc => resource(VPC, json!({"CidrBlock": format!("10.{version}.0.0/16"), "Tags": tags})),
             Kind::Subnet => resource(
                 SUBNET,
-                json!({"VpcId": one_of(Kind::Vpc, "vpc-0"), "CidrBlock": format!("10.{version}.{}.0/24", self.id), "Tags": tags}),
+                json!({"VpcId": one_of(Kind::Vpc, "vpc-0"), "CidrBlock": format!("10.1{version}{}.{}.0/24", self.stack, self.id), "Tags": tags}),
             ),
             Kind::Group => {
                 resource(GROUP, json!({"VpcId": one_of(Kind::Vpc, "vpc-0"), "GroupDescription": fixed, "Tags": tags}))
@@ -148,7 +174,7 @@ impl Item {
             }
             Kind::Policy => policy(&fixed, json!([one_of(Kind::Role, "outsider")])),
         };
-        declared["DependsOn"] = sources.iter().map(|source| source.logical_id()).collect();
+        declared["DependsOn"] = sources.iter().filter(is_near).map(|source| source.logical_id()).collect();
         declared
     }
 }

@@ -1,4 +1,4 @@
-//! Seeded lifecycles: random graphs and edits, under random failures, lost replies and kills.
+//! Seeded lifecycles: random graphs and edits, in one stack or two, under random failures, lost replies and kills.
 //!
 //! `SIMULATION_LIFECYCLES` sets how many are run, and `SIMULATION_SEED` the first seed.
 
@@ -12,10 +12,11 @@ use serde_json::json;
 
 use self::design::{Design, SECRET_NAME};
 use super::templates::{PARAMETER, SECRET};
-use super::world::{Moment, World, deploy, destroy};
+use super::world::{Moment, World, deployment, key};
+use crate::engine::Job;
 use crate::local::controls::{Fault, Key};
 use crate::provider::Verb;
-use crate::state::RunOutcome;
+use crate::state::{RunOutcome, State};
 
 const LIFECYCLES: u64 = 200;
 const SECRET_TEXT: &str = "hush-hush";
@@ -57,7 +58,9 @@ async fn lifecycle(world: &World, seed: u64, weather: Weather) {
     // Parsing them anew for every run would take most of the time.
     world.deny_schemas();
     let secret = world.cloud.plant(SECRET, json!({"Name": SECRET_NAME, "SecretString": SECRET_TEXT}));
-    let mut designs = vec![Design::default()];
+    let stacks: &[&str] = if seed % 3 == 2 { &["base", "app"] } else { &["app"] };
+    let destroy = Job::Destroy { stacks: stacks.iter().copied().map(key).collect(), skip_final_snapshot: false };
+    let mut designs = vec![Design::new(stacks)];
     // The design that the account is known to match.
     let mut settled: Option<Design> = None;
 
@@ -77,27 +80,35 @@ async fn lifecycle(world: &World, seed: u64, weather: Weather) {
         let flags = [FLAGS, if rng.u8(..4) == 0 { &["--no-rollback"] } else { &[] }].concat();
         let printed_before = world.printed().len();
         let destroys = stormy && rng.u8(..10) == 0;
-        let ran = world.run(&if destroys { destroy("app") } else { deploy(&design.template(), &flags) }).await;
+        let ran = if destroys { world.run(&destroy).await } else { world.run(&deploy(&design, &flags)).await };
         world.heal();
-        world.print(&format!("round {round}: {ran:?} of {}", design.template()));
+        world.print(&format!("round {round}: {ran:?} of {}", json!(design.templates())));
 
         let met_doubt = settle_doubts(world, printed_before);
         assert!(stormy || met_doubt || ran.error.is_none(), "a run without faults failed");
         settled = match (&ran.error, ran.outcomes.as_slice()) {
             (None, _) if !ran.killed && !destroys => Some(design),
-            (Some(_), [RunOutcome::RolledBack]) => settled,
+            (
+                Some(_),
+                [RunOutcome::RolledBack] | [RunOutcome::RolledBack, RunOutcome::RolledBack | RunOutcome::Skipped],
+            ) => settled,
             _ => None,
         };
-        check_nothing_is_lost(world).await;
+        check_nothing_is_lost(world, stacks).await;
         if let Some(design) = &settled {
             check_matches(world, design).await;
         }
     }
     let printed_before = world.printed().len();
-    world.run(&destroy("app")).await.assert_ok();
+    world.run(&destroy).await.assert_ok();
     settle_doubts(world, printed_before);
     assert_eq!(world.inventory().await, [SECRET]);
     assert!(!world.leaked(SECRET_TEXT), "a secret leaked");
+}
+
+fn deploy(design: &Design, flags: &[&str]) -> Job {
+    let templates = design.templates();
+    Job::Deploy(deployment(&Vec::from_iter(templates.iter().map(|(name, template)| (*name, template))), flags))
 }
 
 /// Arranges for the next run to meet trouble.
@@ -141,15 +152,17 @@ fn settle_doubts(world: &World, printed_before: usize) -> bool {
 }
 
 /// Holds after every run, however it ended.
-async fn check_nothing_is_lost(world: &World) {
+async fn check_nothing_is_lost(world: &World, stacks: &[&str]) {
     world.inventory().await;
-    let state = world.state("app").await;
+    let states = futures::future::join_all(stacks.iter().map(|name| world.state(name))).await;
     let mut recorded = BTreeSet::new();
-    for (_, record) in state.records() {
+    for (_, record) in states.iter().flat_map(State::records) {
         recorded.insert((record.type_name().clone(), record.identifier.clone()));
     }
     let mut creating: BTreeMap<_, usize> = BTreeMap::new();
-    for operation in state.pending.values().filter(|operation| operation.work.verb() == Verb::Create) {
+    for operation in
+        states.iter().flat_map(|state| state.pending.values()).filter(|operation| operation.work.verb() == Verb::Create)
+    {
         *creating.entry(&operation.work.config().unwrap().declared.type_name).or_default() += 1;
     }
     let resources = world.cloud.resources();
@@ -165,8 +178,10 @@ async fn check_nothing_is_lost(world: &World) {
     // A resource on its way out may outlast one that it names.
     let mutations = world.cloud.mutations();
     for (reader, gone) in world.cloud.dangling_references() {
-        let is_current =
-            state.resources.values().any(|record| record.is_same_resource(&reader.type_name, &reader.identifier));
+        let is_current = states
+            .iter()
+            .flat_map(|state| state.resources.values())
+            .any(|record| record.is_same_resource(&reader.type_name, &reader.identifier));
         let gone_type =
             &mutations.iter().find(|mutation| mutation.identifier.as_ref() == Some(&gone)).unwrap().type_name;
         let went_first = Design::is_deleted_first(gone_type.as_str());
@@ -180,11 +195,12 @@ async fn check_matches(world: &World, design: &Design) {
     types.retain(|name| name != SECRET);
     assert_eq!(types, design.types());
     assert_eq!(world.cloud.dangling_references(), []);
-    let plan = world.plan(&deploy(&design.template(), &[])).await;
+    let plan = world.plan(&deploy(design, &[])).await;
     assert!(plan.is_empty(), "the next plan is not empty: {plan:#?}");
 
     // A secret that was rotated since its last update is the one thing that may differ.
-    for resource in world.drift("app").await.resources.iter().filter(|resource| resource.finding.is_drift()) {
+    let drifts = futures::future::join_all(design.templates().into_iter().map(|(name, _)| world.drift(name))).await;
+    for resource in drifts.iter().flat_map(|drift| &drift.resources).filter(|resource| resource.finding.is_drift()) {
         let is_rotated = resource.record.type_name().as_str() == PARAMETER
             && resource.record.applied().secrets().any(crate::value::Secret::is_reference);
         assert!(is_rotated, "{} is not as declared", resource.address);

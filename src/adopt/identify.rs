@@ -18,9 +18,19 @@ pub async fn find_identifier(
     physical_id: &str,
     properties: &Json,
 ) -> Result<Identifier> {
-    if let Some(identifier) = schema.identifier_from_physical_id(physical_id, properties, environment) {
-        return Ok(identifier);
+    let session = session.in_region(&environment.region);
+    let search = async || search(&session, schema, physical_id, properties).await;
+    let Some(derived) = schema.identifier_from_physical_id(physical_id, properties, environment) else {
+        return search().await;
+    };
+    // An identifier that was pieced together may be spelt in another way than the service has it.
+    if derived.as_str() != physical_id && lookup::is_missing(&session, schema.type_name(), &derived).await {
+        return Ok(search().await.unwrap_or(derived));
     }
+    Ok(derived)
+}
+
+async fn search(session: &Session, schema: &Schema, physical_id: &str, properties: &Json) -> Result<Identifier> {
     let type_name = schema.type_name();
     let unknown = |reason: &str| {
         Error::failed(format!("cannot tell which {type_name} has the physical id {physical_id}: {reason}"))
@@ -31,8 +41,7 @@ pub async fn find_identifier(
     let parent =
         parent_model(handler, properties).map_err(|name| unknown(&format!("listing them takes its {name}")))?;
 
-    let mut listed =
-        lookup::list_resources(&session.in_region(&environment.region), type_name, parent.as_ref()).await?;
+    let mut listed = lookup::list_resources(session, type_name, parent.as_ref()).await?;
     listed.sort_by(|(a, _), (b, _)| a.cmp(b));
     listed.dedup_by(|(a, _), (b, _)| a == b);
     listed.retain(|(identifier, _)| fits_declaration(schema, identifier, properties));

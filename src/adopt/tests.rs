@@ -176,10 +176,24 @@ async fn find(aws: &FakeAws, schema: &Schema, physical_id: &str, properties: Jso
 }
 
 #[tokio::test]
-async fn an_identifier_that_follows_from_the_template_takes_no_call() {
+async fn an_identifier_that_follows_from_the_template_takes_no_search() {
     let (aws, schema) = (listing(&[]), catalog::bundled(&TypeName::new("AWS::ApiGateway::Stage")).unwrap());
     assert_eq!(find(&aws, &schema, "prod", json!({"RestApiId": "api"})).await.unwrap().as_str(), "api|prod");
-    assert!(aws.calls().is_empty());
+    assert_eq!(aws.calls().iter().map(|call| call.action()).collect::<Vec<_>>(), ["GetResource"]);
+}
+
+#[tokio::test]
+async fn a_derived_identifier_that_names_nothing_gives_way_to_a_search() {
+    let schema = catalog::bundled(&TypeName::new("AWS::ECS::Service")).unwrap();
+    for (listed, expected) in
+        [("arn:web|arn:cluster/default", "arn:web|arn:cluster/default"), ("arn:api|default", "arn:web|default")]
+    {
+        let aws = FakeAws::replying([
+            Reply::json_error("ResourceNotFoundException", "no"),
+            Reply::ok(json!({"ResourceDescriptions": [{"Identifier": listed, "Properties": "{}"}]})),
+        ]);
+        assert_eq!(find(&aws, &schema, "arn:web", json!({})).await.unwrap().as_str(), expected);
+    }
 }
 
 #[tokio::test]

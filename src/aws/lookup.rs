@@ -213,3 +213,11 @@ pub async fn list_resources(
         }
     }
 }
+
+/// True only if Cloud Control says that there is no such resource.
+pub async fn is_missing(session: &Session, type_name: &TypeName, identifier: &Identifier) -> bool {
+    let read = session.cloud_control().call(Urgency::default(), |client| {
+        client.get_resource().type_name(type_name.as_str()).identifier(identifier.as_str()).send()
+    });
+    read.await.is_err_and(|error| error.is("ResourceNotFoundException"))
+}

@@ -46,7 +46,9 @@ fn same_number(place: &Place, ours: &str, theirs: &str) -> bool {
         // AppSync rounds an expiry down to the hour.
         return ours == theirs || place.is_called(&["Expires"]) && ours - ours % 3600 == theirs;
     }
-    ours.parse::<f64>().is_ok_and(|ours| theirs.parse() == Ok(ours))
+    // A service that stores single precision gives 33.3 back as 33.29999923706055.
+    let widened = ours.parse::<f32>().ok().filter(|narrow| narrow.fract() != 0.0).map(f64::from);
+    theirs.parse::<f64>().is_ok_and(|theirs| ours.parse() == Ok(theirs) || widened == Some(theirs))
 }
 
 /// A database's parameters take `ON`, `1` and `true` alike.
@@ -81,6 +83,7 @@ fn same_property(place: &Place, ours: &str, theirs: &str) -> bool {
         // A log group's ARN is accepted with or without this ending.
         || ours.contains(":log-group:") && ours.trim_end_matches(":*") == theirs.trim_end_matches(":*")
         || place.is_called(readback::LOCATIONS) && agree(ours, theirs, |text| Some(text.trim_end_matches(['.', '/']).to_owned()))
+        || readback::DROPPED_PREFIXES.iter().any(|(key, prefix)| place.is_called(&[key]) && ours.strip_prefix(prefix) == Some(theirs))
         || place.is_called(readback::AMOUNTS) && same_number(place, ours, theirs)
         || place.is_called(&["Version"]) && same_version(ours, theirs)
         // Route 53 writes a wildcard in octal.

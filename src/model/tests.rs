@@ -44,11 +44,16 @@ fn a_respelt_scalar_is_not_drift() {
         ("Scheduler::Schedule", "ScheduleExpression", ["rate(60 minutes)", "rate(1 hour)", "rate(2 hours)"]),
         ("Route53::RecordSet", "Name", ["*.Example.com", "\\052.example.com.", "a.example.com."]),
         ("CloudTrail::Trail", "CloudWatchLogsLogGroupArn", ["arn:log-group:a:*", "arn:log-group:a", "arn:log-group:b"]),
+        ("IAM::OIDCProvider", "Url", ["https://id.example.com", "id.example.com", "http://id.example.com"]),
+        ("IAM::OIDCProvider", "ThumbprintList", ["6938FD", "6938fd", "6938fe"]),
+        ("Route53::RecordSet", "HostedZoneId", ["/hostedzone/Z1", "Z1", "Z2"]),
+        ("ApiGateway::BasePathMapping", "BasePath", ["(none)", "", "v1"]),
         ("SSM::Parameter", "Value", ["Text", "Text", "text"]),
         ("SSM::Parameter", "Value", [r#"{"a":1}"#, r#"{"a":1}"#, r#"{"a":1,"b":2}"#]),
         ("SSM::Document", "Content", ["a:\n  - 1\n", r#"{"a": [1]}"#, r#"{"a": [2]}"#]),
     ];
     cases.into_iter().for_each(|(short_name, property, values)| forgives(short_name, property, values.map(Json::from)));
+    forgives("AppConfig::DeploymentStrategy", "GrowthFactor", [33.3, 33.29999923706055, 33.2999].map(Json::from));
     forgives("SQS::Queue", "DelaySeconds", [json!(30), json!("30"), json!(31)]);
     forgives("SQS::Queue", "DelaySeconds", [json!(30), json!(30.0), json!(null)]);
 }

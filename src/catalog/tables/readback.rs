@@ -82,6 +82,8 @@ pub const CASELESS: &[&str] = &[
     // Names that the database services store in lower case.
     "GroupName",
     "Identifier",
+    // Hexadecimal digits.
+    "ThumbprintList",
     // Words from a fixed list, where the schema does not give the list.
     "Engine",
     "EngineName",
@@ -102,6 +104,10 @@ pub const CASELESS_PARENTS: &[&str] = &["SingleHeader", "SingleQueryArgument"];
 
 /// Places that gain or lose a dot or a slash at their end.
 pub const LOCATIONS: &[&str] = &["Location", "ResourceRecords", "Subdirectory", "Uri", "Url"];
+
+/// Properties that take text with or without a prefix, and return it without.
+pub const DROPPED_PREFIXES: &[(&str, &str)] =
+    &[("BasePath", "(none)"), ("HostedZoneId", "/hostedzone/"), ("Url", "https://")];
 
 /// Numbers that travel as text, and may gain a fraction of zero.
 pub const AMOUNTS: &[&str] = &["Amount", "Cost", "Price"];

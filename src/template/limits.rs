@@ -21,6 +21,8 @@ pub const NO_ECHO_PARAMETERS: usize = 500;
 pub const REGEX_BACKTRACKS: usize = 100_000;
 pub const REGEX_BYTES: usize = 4 << 20;
 pub const DIAGNOSTICS: usize = 100;
+/// Pairs of characters, over every "did you mean" of one compilation.
+pub const SUGGESTION_COMPARISONS: usize = 20_000_000;
 pub const MESSAGE_BYTES: usize = 600;
 pub const NAME_BYTES: usize = 255;
 

@@ -1,5 +1,7 @@
 //! The mistakes found so far: each one once, and only as many as anyone would read.
 
+use std::cell::Cell;
+
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::template::limits;
 
@@ -7,6 +9,8 @@ use crate::template::limits;
 pub struct Diagnostics {
     errors: Capped,
     warnings: Capped,
+    /// Pairs of characters that the searches for a near name may have compared.
+    compared: Cell<usize>,
 }
 
 #[derive(Default)]
@@ -36,6 +40,10 @@ impl Diagnostics {
         shorten(&mut diagnostic.message);
         let list = if diagnostic.is_error() { &self.errors } else { &self.warnings };
         let is_shown = list.kept.len() < limits::DIAGNOSTICS && !list.has(&diagnostic);
+        let candidates = candidates.into_iter().take_while(|candidate| {
+            self.compared.update(|compared| compared.saturating_add(given.len().saturating_mul(candidate.len())));
+            self.compared.get() <= limits::SUGGESTION_COMPARISONS
+        });
         if is_shown && given.len() <= limits::NAME_BYTES { diagnostic.suggest(given, candidates) } else { diagnostic }
     }
 

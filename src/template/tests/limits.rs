@@ -33,6 +33,15 @@ fn only_so_many_mistakes_are_shown() {
 }
 
 #[test]
+fn the_search_for_near_names_is_bounded() {
+    let long = "x".repeat(200);
+    let topics = lines(100, |n| format!("  A{long}{n}: {{Type: AWS::SNS::Topic, DependsOn: B{long}{n}}}"));
+    let found = case(format!("Resources:\n{topics}")).mistakes();
+    let suggests = |mistake: &String| mistake.contains("did you mean");
+    assert_eq!((found.len(), suggests(&found[0]), suggests(&found[99])), (100, true, false));
+}
+
+#[test]
 fn the_deepest_template_compiles() {
     let depth = limits::LEVELS - 4;
     let lists = format!("{}x{}", "[".repeat(depth), "]".repeat(depth));

@@ -52,7 +52,7 @@ pub struct Settings {
     /// The parameters that were ever given and are still declared, NoEcho ones aside.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub parameters: BTreeMap<String, GivenParameter>,
-    /// The NoEcho parameters that were ever given, and so no longer follow their default.
+    /// The NoEcho parameters whose last value was not their default, and so must be given again.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub no_echo_given: BTreeSet<String>,
     #[serde(skip_serializing_if = "Tags::is_empty")]

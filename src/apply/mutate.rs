@@ -59,9 +59,10 @@ impl Task<'_> {
         let (schema, providers) = (self.catalog.get(record.type_name())?, &self.regional.providers);
         if disposal == Disposal::SnapshotThenDelete {
             let snapshot = async { Ok(providers.final_snapshot(&schema, &record.identifier, self.address).await?) };
-            if let Some(name) = self.tracked(Doing::Snapshot, record.declared(), snapshot).await? {
-                self.note(&format!("its final snapshot is {name}"));
-            }
+            self.note(&match self.tracked(Doing::Snapshot, record.declared(), snapshot).await? {
+                Some(name) => format!("its final snapshot is {name}"),
+                None => "there was nothing to snapshot: it is gone already, or its data is in a cluster".to_owned(),
+            });
         }
         let delete = async {
             if crate::provider::empties_on_delete(record.type_name(), record.applied()) {

@@ -10,7 +10,6 @@ use crate::error::{Diagnostic, Error, ErrorKind, Result};
 pub enum Closure {
     WithDependencies,
     /// For a destroy, which uses no template and so is not stopped by error annotations.
-    WithDependents,
     Alone,
 }
 
@@ -22,28 +21,15 @@ impl Assembly {
             return Err(Error::bad_input("the cloud assembly has no stacks").help("define a Stack in the app"));
         }
         let mut chosen = self.named(names)?;
-        let in_order = self.stacks.iter().enumerate();
-        match closure {
-            Closure::WithDependencies => {
-                for (position, stack) in in_order.rev() {
-                    if chosen.contains(&position) {
-                        chosen.extend(&stack.dependencies);
-                    }
-                }
+        for (position, stack) in self.stacks.iter().enumerate().rev() {
+            if closure == Closure::WithDependencies && chosen.contains(&position) {
+                chosen.extend(&stack.dependencies);
             }
-            Closure::WithDependents => {
-                for (position, stack) in in_order {
-                    if stack.dependencies.iter().any(|dependency| chosen.contains(dependency)) {
-                        chosen.insert(position);
-                    }
-                }
-            }
-            Closure::Alone => {}
         }
 
         let stacks: Vec<_> = chosen.into_iter().filter_map(|position| self.stacks.get(position)).collect();
         let mut mistakes = name_clashes(&stacks);
-        if closure != Closure::WithDependents {
+        if closure == Closure::WithDependencies {
             mistakes.extend(stacks.iter().flat_map(|stack| stack.errors.iter().cloned()));
         }
         if mistakes.is_empty() { Ok(stacks) } else { Err(Error::new(ErrorKind::BadInput, mistakes)) }

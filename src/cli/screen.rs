@@ -14,7 +14,8 @@ use super::tty::{Echo, Muted};
 use crate::error::{Diagnostic, Error, Result};
 use crate::redact::Redactor;
 
-const DIAGNOSTICS_SHOWN: usize = 100;
+/// All that the compiler reports of one template, and its count of the rest.
+const DIAGNOSTICS_SHOWN: usize = crate::template::DIAGNOSTICS + 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {

@@ -19,6 +19,7 @@ use secrecy::SecretString;
 
 pub use compile::{compile, no_echo_parameters};
 pub use facts::{Facts, Listing, Need, SsmFact, TemplateLocation};
+pub use limits::DIAGNOSTICS;
 pub use parameter_file::read_parameter_file;
 
 use crate::error::{Diagnostic, Error, Location, Result};

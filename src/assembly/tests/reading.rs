@@ -73,8 +73,6 @@ fn selection_follows_dependencies_in_either_direction() {
     let assembly = Folder::new().assembly(artifacts).unwrap();
     assert_eq!(selected(&assembly, &[], Closure::Alone), ["Net", "Data", "Web", "Other"]);
     assert_eq!(selected(&assembly, &["Web"], Closure::WithDependencies), ["Net", "Data", "Web"]);
-    assert_eq!(selected(&assembly, &["Net"], Closure::WithDependents), ["Net", "Data", "Web"]);
-    assert_eq!(selected(&assembly, &["Data"], Closure::WithDependents), ["Data", "Web"]);
     assert_eq!(selected(&assembly, &["Web", "Net"], Closure::Alone), ["Net", "Web"]);
     assert_says(&bad_input(assembly.select(&["Dat".into()], Closure::Alone)), &["no stack Dat", "did you mean Data?"]);
 }
@@ -136,7 +134,7 @@ fn an_error_annotation_stops_only_a_deploy_of_its_stack() {
     let artifacts = json!({"Bad": bad, "Good": stack_with("metadata", warning)});
     let assembly = folder.assembly(artifacts).unwrap();
     assert_says(&bad_input(assembly.select(&[], Closure::WithDependencies)), &["Bad/Queue: too slow"]);
-    assert_eq!(selected(&assembly, &["Bad"], Closure::WithDependents), ["Bad"]);
+    assert_eq!(selected(&assembly, &["Bad"], Closure::Alone), ["Bad"]);
     let good = assembly.select(&["Good".into()], Closure::WithDependencies).unwrap();
     assert_eq!(good[0].warnings[0].message, "Good/Fn: old runtime");
 }

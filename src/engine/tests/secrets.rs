@@ -134,6 +134,8 @@ async fn a_no_echo_value_that_was_given_never_falls_back_on_its_default() {
     world.deploy(&stack, &[&format!("-p Token={FIRST}")]).await.assert_ok();
     world.deploy(&stack, &[]).await.assert_fails(BadInput, "-p Token=VALUE each time");
     assert_eq!(world.only(TOPIC)["DisplayName"], format!("is {FIRST}"));
+    world.deploy(&stack, &["-p Token=changeme"]).await.assert_ok();
+    world.deploy(&stack, &[]).await.assert_ok();
 }
 
 #[tokio::test(start_paused = true)]

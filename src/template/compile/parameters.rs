@@ -121,8 +121,9 @@ impl<'a> Scope<'_, 'a> {
         let mut missing = Vec::new();
         for parameter in self.template.section("Parameters").iter().filter(|entry| is_no_echo(entry)) {
             let name = parameter.key.to_string();
-            if self.run.inputs.given.contains_key(&name) {
-                self.run.stack.settings.no_echo_given.insert(name);
+            if let Some(value) = self.run.inputs.given.get(&name) {
+                let is_default = default_of(parameter).as_deref() == Some(value.expose_secret());
+                self.run.stack.settings.no_echo_given.extend((!is_default).then_some(name));
             } else if given_before.contains(&name) {
                 missing
                     .push((name, Argument { value: Err(self.report_missing_value(parameter, None)), location: None }));

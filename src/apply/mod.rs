@@ -28,7 +28,7 @@ pub use vault::Vault;
 
 use self::pass::{OnFailure, Pass, PassEnd};
 use crate::account::Account;
-use crate::error::{Diagnostic, Error, Result};
+use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::plan::{Goal, Plan, Purpose, StackPlan};
 use crate::state::{Ending, Entry, Journal, Run, RunOutcome, State};
 
@@ -62,7 +62,7 @@ pub async fn apply(rig: &Rig<'_>, goal: &Goal, plan: &Plan, journals: &[&Journal
             report.errors.push(
                 stopped
                     .help("all that was done is recorded; run the command again to go on")
-                    .into_error(crate::error::ErrorKind::Failed),
+                    .into_error(ErrorKind::Failed),
             );
         }
         report.errors = report.errors.drain(..).map(|error| rig.account.redactor.scrub_error(error)).collect();

@@ -6,7 +6,7 @@ use crate::catalog::{Route, Schema};
 use crate::error::Result;
 use crate::names::InstanceId;
 use crate::plan::Disposal;
-use crate::provider::{Live, Mutation};
+use crate::provider::{Live, Mutation, empties_on_delete};
 use crate::stack::Policy;
 use crate::state::{Config, Entry, Reason, Record, Work};
 use crate::value::{Revealed, Value};
@@ -65,7 +65,7 @@ impl Task<'_> {
             });
         }
         let delete = async {
-            if crate::provider::empties_on_delete(record.type_name(), record.applied()) {
+            if empties_on_delete(record.type_name(), record.applied()) {
                 // Emptying a resource has no token to stop a run that has lost its lock.
                 self.journal.confirm().await?;
                 providers.before_delete(&schema, &record.identifier, record.applied()).await?;

@@ -6,6 +6,7 @@ use super::pass::{OnFailure, Pass, PassEnd};
 use super::{Event, Rig, Span, StackReport, Vault, survey};
 use crate::error::{Error, Result};
 use crate::plan::{self, Goal, Permissions, Purpose, Target};
+use crate::stack::Policy;
 use crate::state::{Journal, RunOutcome, State};
 use crate::value::{Secret, Value};
 
@@ -106,7 +107,7 @@ fn notes(target: &Target, state: &State, planned: &plan::StackPlan) -> Vec<Strin
         format!("{}: the old resource is gone, so a new one takes its place, without its contents", change.address)
     });
     let retained = state.records().filter(|(_, record)| {
-        !baseline.held.contains(&record.instance) && record.declared().deletion_policy == crate::stack::Policy::Retain
+        !baseline.held.contains(&record.instance) && record.declared().deletion_policy == Policy::Retain
     });
     lost.chain(
         retained.map(|(address, _)| format!("{address}: kept, as its DeletionPolicy asks, for the next deploy to use")),

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, EdgeRef};
 
+use crate::names::TypeName;
 use crate::plan::{Place, Plan, Wiring, break_cycles};
 use crate::stack::Declaration;
 use crate::state::State;
@@ -114,7 +115,7 @@ fn add_sweeps<'a>(
     }
     break_cycles(&mut order);
     for (type_name, later) in &by_type {
-        let Some(schema) = wiring.targets[stack].catalog.find(&crate::names::TypeName::new(type_name)) else {
+        let Some(schema) = wiring.targets[stack].catalog.find(&TypeName::new(type_name)) else {
             continue;
         };
         let earlier = schema.deleted_after().iter().filter_map(|type_name| by_type.get(type_name)).flatten();

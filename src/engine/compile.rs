@@ -14,7 +14,7 @@ use crate::aws::lookup;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::names::{Address, Region, TypeName};
-use crate::stack::Stack;
+use crate::stack::{Declaration, Output, Stack};
 use crate::state::State;
 use crate::template::{
     self, Compilation, Compiled, Facts, Inputs, Listing, MissingParameters, Need, SsmFact, Template, TemplateLocation,
@@ -141,7 +141,7 @@ impl Engine<'_> {
 
 /// The resource that declares an SSM parameter of this name.
 pub(super) fn writer_of<'s>(stack: &'s Stack, name: &str) -> Option<&'s Address> {
-    let writes = |declared: &crate::stack::Declaration| {
+    let writes = |declared: &Declaration| {
         declared.type_name.as_str() == SSM_PARAMETER
             && declared.properties.get("Name").and_then(Value::as_str) == Some(name)
     };
@@ -181,7 +181,7 @@ impl World for Online<'_> {
 
     async fn guess(&self, read: &Read) -> Result<Option<Value>> {
         for (stack, state) in &self.earlier {
-            let gives = |(name, output): &(&String, &crate::stack::Output)| match read {
+            let gives = |(name, output): &(&String, &Output)| match read {
                 Read::Export(export) => {
                     stack.key.region == self.state.key.region && output.export.as_ref() == Some(export)
                 }

@@ -15,7 +15,7 @@ use crate::catalog::Schema;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::{Address, Identifier, InstanceId};
 use crate::plan::{Action, Change, Goal, Known, Permissions, Place, Plan, Purpose, StackPlan, Target, Wiring};
-use crate::provider::Live;
+use crate::provider::{Live, Verb};
 use crate::stack::Stack;
 use crate::state::{Config, Entry, Record, State, Stored};
 use crate::value::{Attribute, Read, Value};
@@ -237,10 +237,8 @@ fn check_is_not_held(state: &State, record: &Record) -> Result<()> {
 fn check_is_free(state: &State, address: &Address, record: &Record) -> Result<()> {
     check_is_not_held(state, record)?;
     let stack = &state.key;
-    let is_in_doubt = state
-        .pending
-        .values()
-        .any(|operation| operation.address == *address && operation.work.verb() == crate::provider::Verb::Create);
+    let is_in_doubt =
+        state.pending.values().any(|operation| operation.address == *address && operation.work.verb() == Verb::Create);
     match state.resources.get(address) {
         Some(held) if !is_in_doubt => {
             Err(Error::bad_input(format!("{address} of stack {stack} is already {}", held.printable_identifier()))

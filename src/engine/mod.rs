@@ -6,12 +6,13 @@ mod following;
 mod import;
 mod job;
 mod locks;
+mod migrate;
 mod offline;
 mod outside;
 mod run;
 mod saved;
 mod source;
-mod takeover;
+mod surroundings;
 #[cfg(test)]
 mod tests;
 mod upkeep;

@@ -12,7 +12,7 @@ use crate::aws::{Session, lookup};
 use crate::error::{Diagnostic, Result};
 use crate::names::{Environment, ExportName, Region, StackKey};
 use crate::plan::Supplied;
-use crate::state::{Shelf, State};
+use crate::state::{Shelf, State, StoredOutput};
 use crate::store::S3Store;
 use crate::value::Read;
 
@@ -141,7 +141,7 @@ impl<'a> Outside<'a> {
                 }
             };
             if let Some(state) = ours.filter(|state| state.stored_id().is_some()) {
-                let supplied = |(name, output): (String, crate::state::StoredOutput)| {
+                let supplied = |(name, output): (String, StoredOutput)| {
                     (name, Supplied { value: output.value, from: from.clone() })
                 };
                 return Ok(Some(state.outputs.into_iter().map(supplied).collect()));

@@ -1,5 +1,7 @@
 //! A job from start to end: plan, judge, ask, lock, recover, apply.
 
+use std::collections::BTreeMap;
+
 use futures::future::{join_all, try_join_all};
 
 use super::outside::Outside;
@@ -148,7 +150,7 @@ impl Engine<'_> {
             }
             _ => return Ok(()),
         };
-        let mut by_region = std::collections::BTreeMap::<_, Vec<Asset>>::new();
+        let mut by_region = BTreeMap::<_, Vec<Asset>>::new();
         for ((key, assets), _) in assets.into_iter().zip(&plan.stacks).filter(|(_, planned)| planned.needs_applying()) {
             by_region.entry(&key.region).or_default().extend(assets);
         }

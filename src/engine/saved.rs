@@ -1,6 +1,6 @@
 //! A plan in a file, with all that applying it on another machine needs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::Path;
 
@@ -175,7 +175,7 @@ fn checksum(mut document: serde_json::Map<String, serde_json::Value>) -> String 
     hex::encode(Sha256::digest(serde_json::Value::Object(document).to_string()))
 }
 
-pub(super) fn no_echo_parameters(stack: &Stack) -> std::collections::BTreeMap<&String, &Secret> {
+pub(super) fn no_echo_parameters(stack: &Stack) -> BTreeMap<&String, &Secret> {
     let values = stack.resources.values().map(|declared| &declared.properties);
     let secrets = values.chain(stack.outputs.values().map(|output| &output.value)).flat_map(Value::secrets);
     secrets

@@ -3,7 +3,8 @@
 use super::Engine;
 use crate::error::{Diagnostic, ErrorKind, Result};
 use crate::names::{Address, StackKey};
-use crate::state::{Ending, Entry, Holder, Journal, Patience, Run, RunOutcome, State, Stored};
+use crate::plan::stale;
+use crate::state::{Ending, Entry, Holder, Journal, Patience, Revision, Run, RunOutcome, State, Stored};
 
 impl Engine<'_> {
     /// Every stack in the default region.
@@ -36,7 +37,7 @@ impl Engine<'_> {
     pub(super) async fn amend(
         &self,
         stored: Stored,
-        revision: Option<crate::state::Revision>,
+        revision: Option<Revision>,
         command: &str,
         changes: Vec<String>,
         entries: Vec<Entry>,
@@ -49,7 +50,7 @@ impl Engine<'_> {
                     (Run::new(journal.holder(), changes), Ending::new(RunOutcome::Succeeded, Vec::new()));
                 journal.record([Entry::Begin(begin)].into_iter().chain(entries).chain([Entry::End(end)]));
             } else {
-                result = Err(crate::plan::stale([format!("stack {} has changed in the meantime", journal.key())]));
+                result = Err(stale([format!("stack {} has changed in the meantime", journal.key())]));
             }
         }
         self.unlock(journals, Journal::close, result).await

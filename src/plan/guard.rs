@@ -4,7 +4,7 @@ use super::{Disposal, Effect, Goal, Place, PropertyChange, Purpose, Removal, Tri
 use crate::catalog::Schema;
 use crate::error::{Diagnostic, Location};
 use crate::stack::{Declaration, Policy};
-use crate::state::Record;
+use crate::state::{Record, State};
 use crate::value::Value;
 
 const FORCE: &str = "--force-stateful-recreation";
@@ -157,7 +157,7 @@ impl Goal {
         })
     }
 
-    pub(super) fn termination_refusal(&self, state: &crate::state::State) -> Option<Diagnostic> {
+    pub(super) fn termination_refusal(&self, state: &State) -> Option<Diagnostic> {
         (self.purpose == Purpose::Destroy && state.settings.termination_protection).then(|| {
             Diagnostic::error(format!("stack {} has termination protection", state.key))
                 .code("TERMINATION_PROTECTED")

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::{GeneratedName, Schema};
 use crate::names::{Identifier, InstanceId, StackKey, TypeName};
+use crate::redact::MASK;
 use crate::stack::{Declaration, Output, Policy};
 use crate::value::{Attribute, Read, Value};
 
@@ -72,7 +73,7 @@ impl Record {
     }
 
     pub fn printable_identifier(&self) -> &str {
-        if self.secret_identifier { crate::redact::MASK } else { self.identifier.as_str() }
+        if self.secret_identifier { MASK } else { self.identifier.as_str() }
     }
 }
 

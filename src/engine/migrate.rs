@@ -1,6 +1,6 @@
 //! Imports a whole stack from CloudFormation, and leaves that stack as it is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::import::Finder;
 use super::{Engine, Unit, Wishes};
@@ -102,8 +102,7 @@ fn family(root: &DeployedStack) -> Vec<(Option<Address>, &DeployedStack)> {
 }
 
 fn mismatches(goal: &Goal, deployed: &DeployedStack, physical_ids: &BTreeMap<Address, &str>) -> Vec<Diagnostic> {
-    let declared: std::collections::BTreeSet<&str> =
-        goal.targets[0].stack.resources.keys().map(Address::declared).collect();
+    let declared: BTreeSet<&str> = goal.targets[0].stack.resources.keys().map(Address::declared).collect();
     let absent = declared.iter().filter(|id| !physical_ids.contains_key(**id)).map(|id| {
         Diagnostic::warning(format!(
             "{id} is in the template, but not in stack {}; the next deploy creates it",

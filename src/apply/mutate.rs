@@ -1,10 +1,12 @@
 //! Creating and removing a resource.
 
+use std::sync::Arc;
+
 use super::Doing;
 use super::operation::{Setback, Task};
 use crate::catalog::{Route, Schema};
 use crate::error::Result;
-use crate::names::InstanceId;
+use crate::names::{Address, InstanceId};
 use crate::plan::Disposal;
 use crate::provider::{Live, Mutation, empties_on_delete};
 use crate::stack::Policy;
@@ -25,7 +27,7 @@ impl Task<'_> {
     /// `displaced` is the policy for the resource that has the address now, if any.
     pub async fn create(&self, schema: &Schema, config: &Config, displaced: Policy) -> Result<(), Setback> {
         let attempt = async || {
-            self.clear_failed_creates().await;
+            self.clear_failed_creates(schema, config.applied()).await;
             let mut config = config.clone();
             config.generated_name = schema.generate_name(&self.journal.key().name, self.address, config.applied());
             let properties = self.reveal(schema, &config.named()).await?;
@@ -40,12 +42,23 @@ impl Task<'_> {
         self.tracked(Doing::Create, &config.declared, self.persist(attempt)).await
     }
 
-    /// They may hold the name. One that will not go stays in state, and the sweep reports it.
-    async fn clear_failed_creates(&self) {
-        let deposed = self.journal.read(|state| state.deposed_at(self.address).to_vec());
-        for leftover in deposed.iter().filter(|old| old.reason == Reason::Failed) {
-            if Box::pin(self.remove(&leftover.record, Disposal::Delete)).await.is_err() {
-                self.note("what a failed create left behind could not be deleted yet");
+    /// Deletes what failed creates left at this address, or under this name at another. One that
+    /// will not go stays in state, and the sweep reports it.
+    async fn clear_failed_creates(&self, schema: &Schema, properties: &Value) {
+        let name = schema.unique_key(properties);
+        let has_the_name = |record: &Record| {
+            name.is_some() && record.type_name() == schema.type_name() && schema.unique_key(record.applied()) == name
+        };
+        let leftovers: Vec<(Address, Arc<Record>)> = self.journal.read(|state| {
+            let deposed = state.deposed.iter().flat_map(|(address, old)| old.iter().map(move |old| (address, old)));
+            let failed = deposed.filter(|(_, old)| old.reason == Reason::Failed);
+            let in_the_way = failed.filter(|(address, old)| *address == self.address || has_the_name(&old.record));
+            in_the_way.map(|(address, old)| (address.clone(), Arc::clone(&old.record))).collect()
+        });
+        for (address, record) in &leftovers {
+            let task = Task { address, regional: Arc::clone(&self.regional), ..*self };
+            if Box::pin(task.remove(record, Disposal::Delete)).await.is_err() {
+                task.note("what a failed create left behind could not be deleted yet");
             }
         }
     }

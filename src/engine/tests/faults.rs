@@ -176,3 +176,12 @@ async fn where_doubt_remains_the_user_settles_it() {
     world.deploy(&stack, &[]).await.assert_ok();
     assert_eq!(world.inventory().await, [VPC, VPC]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn what_a_failed_create_left_gives_up_its_name_to_a_new_logical_id() {
+    let (world, logs) = (World::new(), resource(LOGS, json!({"LogGroupName": "mine"})));
+    world.inject("CreateResource", LOGS, 1, Fault::fail_after_effect("NotStabilized", "never ready"));
+    world.deploy(&template(json!({"Old": logs})), &["--no-rollback"]).await.assert_fails(Failed, "never ready");
+    world.deploy(&template(json!({"New": logs})), &[]).await.assert_ok();
+    assert_eq!(world.inventory().await, [LOGS]);
+}

@@ -1,5 +1,8 @@
 //! Random templates, and random edits of them.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use fastrand::Rng;
 use serde_json::json;
 
@@ -14,7 +17,8 @@ const ASSOCIATION: &str = "AWS::EC2::SubnetRouteTableAssociation";
 pub struct Design {
     stacks: &'static [&'static str],
     items: Vec<Item>,
-    numbered: u32,
+    /// Shared by every version of the design, so that no id ever means two things.
+    numbered: Rc<Cell<u32>>,
 }
 
 #[derive(Clone, Debug)]
@@ -53,14 +57,14 @@ const KINDS: [Kind; 11] = {
 
 impl Design {
     pub fn new(stacks: &'static [&'static str]) -> Self {
-        Self { stacks, items: Vec::new(), numbered: 0 }
+        Self { stacks, items: Vec::new(), numbered: Rc::default() }
     }
 
     pub fn edit(&mut self, rng: &mut Rng) {
         let reads =
             |rng: &mut Rng, before: &[Item]| before.iter().filter(|_| rng.u8(..3) == 0).map(|item| item.id).collect();
-        self.numbered += 1;
-        let (id, kind) = (self.numbered, KINDS[rng.usize(..KINDS.len())]);
+        self.numbered.update(|number| number + 1);
+        let (id, kind) = (self.numbered.get(), KINDS[rng.usize(..KINDS.len())]);
         if self.items.len() < 3 || (self.items.len() < 9 && rng.u8(..4) == 0) {
             let reads = reads(rng, &self.items);
             self.items.push(Item {

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use petgraph::graph::NodeIndex;
@@ -16,7 +17,7 @@ use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::model::Siblings;
 use crate::names::{Identifier, TypeName};
 use crate::plan::{Change, Goal, Known, Place, Plan, Purpose, Wiring, check_exports};
-use crate::state::{Entry, Journal, RunOutcome, State};
+use crate::state::{Entry, Journal, Record, RunOutcome, State};
 use crate::value::{Attribute, Read, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -306,7 +307,11 @@ impl<'a> Pass<'a> {
 
 impl Known for Pass<'_> {
     fn attribute(&self, place: Place<'_>, attribute: &Attribute) -> Option<Value> {
-        self.journals[place.stack].read(|state| state.resources.get(place.address)?.attributes.get(attribute).cloned())
+        self.record(place)?.attributes.get(attribute).cloned()
+    }
+
+    fn record(&self, place: Place<'_>) -> Option<Arc<Record>> {
+        self.journals[place.stack].read(|state| state.resources.get(place.address).cloned())
     }
 
     fn other(&self, stack: usize, read: &Read) -> Option<Value> {

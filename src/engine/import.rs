@@ -258,6 +258,10 @@ impl Known for Recorded<'_> {
         self.0.resources.get(place.address)?.attributes.get(attribute).cloned()
     }
 
+    fn record(&self, place: Place<'_>) -> Option<Arc<Record>> {
+        self.0.resources.get(place.address).cloned()
+    }
+
     fn other(&self, _: usize, read: &Read) -> Option<Value> {
         (*read == Read::StackId).then(|| self.0.id.as_str().into())
     }

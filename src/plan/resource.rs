@@ -60,6 +60,10 @@ impl Known for Foresight<'_> {
         }
     }
 
+    fn record(&self, place: Place<'_>) -> Option<Arc<Record>> {
+        self.states[place.stack].resources.get(place.address).cloned()
+    }
+
     fn other(&self, stack: usize, read: &Read) -> Option<Value> {
         self.states[stack].stored_id().filter(|_| *read == Read::StackId).map(|id| id.as_str().into())
     }

@@ -1,6 +1,7 @@
 //! Which resource, in which stack of the run, each read comes from.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use petgraph::algo::{tarjan_scc, toposort};
 use petgraph::graphmap::DiGraphMap;
@@ -10,12 +11,15 @@ use crate::catalog::Schema;
 use crate::error::{Error, Result};
 use crate::names::{ExportName, Region, StackKey};
 use crate::stack::{Declaration, Output, Tags};
-use crate::state::{Config, Input, Outputs, StoredOutput};
+use crate::state::{Config, Input, Outputs, Record, StoredOutput};
 use crate::value::{Attribute, Read, Value};
 
 /// The values that exist so far: foreseen ones while planning, real ones while applying.
 pub trait Known {
     fn attribute(&self, place: Place<'_>, attribute: &Attribute) -> Option<Value>;
+
+    /// The resource that state has at an address.
+    fn record(&self, place: Place<'_>) -> Option<Arc<Record>>;
 
     /// A read that neither a resource nor a stack answers.
     fn other(&self, stack: usize, read: &Read) -> Option<Value>;
@@ -170,7 +174,13 @@ impl<'a> Wiring<'a> {
         let frozen = baseline.and_then(|baseline| baseline.frozen.get(place.address)).map_or(&[][..], Vec::as_slice);
         let inputs = self.inputs(place.stack, declared.reads(), frozen, known)?;
         check_assumptions(declared, &inputs)?;
-        shape(declared.clone(), inputs, schema)
+        // Most resources are as they were, and shaping is the largest cost of a plan.
+        let unchanged =
+            known.record(place).filter(|old| old.config.declared == *declared && old.config.inputs == inputs);
+        match unchanged {
+            Some(old) => Ok(Config::new(declared.clone(), old.applied().clone(), inputs)),
+            None => shape(declared.clone(), inputs, schema),
+        }
     }
 }
 

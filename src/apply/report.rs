@@ -69,6 +69,15 @@ pub struct StackReport {
 }
 
 impl Report {
+    /// For a failure of the run as a whole, unless a stack has reported it already.
+    pub fn add_error(&mut self, error: Error) {
+        let is_new =
+            self.stacks.iter().flat_map(|stack| &stack.errors).all(|known| known.to_string() != error.to_string());
+        if let Some(stack) = self.stacks.last_mut().filter(|_| is_new) {
+            stack.errors.push(error);
+        }
+    }
+
     /// Every error of the run. It counts as refused only if nothing else went wrong.
     pub fn error(&self) -> Option<Error> {
         let errors: Vec<&Error> = self.stacks.iter().flat_map(|stack| &stack.errors).collect();

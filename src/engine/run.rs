@@ -36,7 +36,10 @@ impl Engine<'_> {
             async |journal: Journal| if is_destroy { journal.close_and_erase().await } else { journal.close().await };
         let closed = self.unlock(journals, close, Ok(())).await;
         match (result?, closed) {
-            (Some(report), Err(_)) if report.error().is_some() => Ok(Some(report)),
+            (Some(mut report), Err(unwritten)) if report.error().is_some() => {
+                report.add_error(unwritten);
+                Ok(Some(report))
+            }
             (report, closed) => closed.map(|()| report),
         }
     }

@@ -87,6 +87,7 @@ async fn lifecycle(world: &World, seed: u64, weather: Weather) {
         let met_doubt = settle_doubts(world, printed_before);
         assert!(stormy || met_doubt || ran.error.is_none(), "a run without faults failed");
         settled = match (&ran.error, ran.outcomes.as_slice()) {
+            (Some(error), _) if error.to_string().contains("the bucket did not answer") => None,
             (None, _) if !ran.killed && !destroys => Some(design),
             (
                 Some(_),

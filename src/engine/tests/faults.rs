@@ -185,3 +185,13 @@ async fn what_a_failed_create_left_gives_up_its_name_to_a_new_logical_id() {
     world.deploy(&template(json!({"New": logs})), &[]).await.assert_ok();
     assert_eq!(world.inventory().await, [LOGS]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_delete_that_worked_is_noticed() {
+    let (world, stack) = (World::new(), template(json!({"News": {"Type": TOPIC}})));
+    world.deploy(&stack, &[]).await.assert_ok();
+    world.inject("DeleteResource", TOPIC, 1, Fault::fail_after_effect("NotStabilized", "never gone"));
+    world.run(&destroy("app")).await.assert_fails(Failed, "never gone");
+    world.deploy(&stack, &[]).await.assert_ok();
+    assert_eq!(world.inventory().await, [TOPIC]);
+}

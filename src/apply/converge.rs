@@ -11,7 +11,9 @@ use crate::aws::lookup;
 use crate::catalog::Schema;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::model::{self, Attached};
-use crate::plan::{Change, Effect, Place, PropertyChange, Purpose, Replacing, Takeover, Target, Trigger, in_place};
+use crate::plan::{
+    Action, Change, Effect, Place, PropertyChange, Purpose, Replacing, Takeover, Target, Trigger, in_place,
+};
 use crate::provider::{Cause, Live};
 use crate::stack::Declaration;
 use crate::state::{Config, Entry, Record};
@@ -37,9 +39,9 @@ impl<'p> Pass<'p> {
             Convergence { pass: self, task, place, planned, schema, config }.run().await?;
             Ok(task.complete_attributes().await?)
         };
-        let done = planned.map_or("read", |change| match change.action.name() {
-            "create" => "created",
-            "replace" => "replaced",
+        let done = planned.map_or("read", |change| match change.action {
+            Action::Create => "created",
+            Action::Replace(_) => "replaced",
             _ => "updated",
         });
         converged.await.map_err(|setback: Setback| setback.into_error(self.goal, place, declared, done))
@@ -120,10 +122,9 @@ impl Convergence<'_, '_> {
 
     /// Deleting a role deletes its inline policies, though its successor has the same name.
     async fn went_with_its_parent(&self, record: &Record) -> Result<bool, Setback> {
-        let sources =
+        let mut sources =
             self.config.declared.reads().into_iter().flat_map(|read| self.pass.wiring.sources(self.place.stack, read));
-        let remade: Vec<Place<'_>> = sources.map(|(source, _)| source).collect();
-        let parent_was_remade = remade.iter().any(|source| self.pass.remade.borrow().contains(source));
+        let parent_was_remade = sources.any(|(source, _)| self.pass.remade.borrow().contains(&source));
         Ok(parent_was_remade && matches!(self.task.read(&self.schema, record).await?, Live::Gone))
     }
 

@@ -34,7 +34,7 @@ pub struct Pass<'a> {
     pub journals: &'a [&'a Journal],
     /// The planned change of each declared resource that has one.
     pub changes: HashMap<Place<'a>, &'a Change>,
-    /// The resources that were deleted and made again, perhaps under the same name.
+    /// The resources made with no predecessor left standing, perhaps under its name.
     pub remade: RefCell<HashSet<Place<'a>>>,
     /// SSM parameters that could be read only once an earlier stack had written them.
     pub late_reads: RefCell<HashMap<(usize, Read), Value>>,

@@ -7,18 +7,19 @@ use std::time::Duration;
 use petgraph::graph::DiGraph;
 use tokio_util::sync::CancellationToken;
 
-use crate::account::{Account, Settings, StatePlace};
-use crate::apply::{Event, Observer, scheduler};
+use crate::accounts::{Accounts, Settings, StatePlace};
+use crate::apply::{Event, HeldSecrets, Observer, scheduler};
 use crate::aws::Session;
 use crate::catalog;
-use crate::engine::{Consent, Console, Deployment, Engine, Job, Options, Replace, Unit, Wishes};
+use crate::compare::{self, Attached, PatchInput};
+use crate::engine::{Consent, Console, Deployment, Engine, Job, Options, Replace};
 use crate::error::Result;
 use crate::local::LocalCloud;
-use crate::model::{self, Attached, PatchInput};
 use crate::names::{StackKey, StackName, TypeName};
 use crate::plan::{self, Goal, Plan};
 use crate::redact::Redactor;
-use crate::state::State;
+use crate::source::{StackOverrides, StackSource};
+
 use crate::store::MemoryStore;
 use crate::template::{Parameters, Template};
 use crate::value::{Json, Value};
@@ -37,7 +38,7 @@ pub fn patch(type_name: &str, before: &Json, after: &Json, changed: &[String]) -
     let schema = catalog::bundled(&TypeName::new(type_name)).expect("a bundled type");
     let (previous, attached) = (&[&Value::from(before)], &Attached::default());
     let input = PatchInput { live: before, desired: after, previous, changed, untouched: &[], attached };
-    model::patch(&schema, &input).map_or(0, |patch| patch.len())
+    compare::patch(&schema, &input).map_or(0, |patch| patch.len())
 }
 
 /// Runs steps that do nothing, and says whether all ran.
@@ -49,19 +50,19 @@ pub async fn schedule(graph: &DiGraph<(), ()>) -> bool {
 
 /// One stack on a local cloud, all in memory.
 pub struct Sandbox {
-    account: Account,
+    accounts: Accounts,
+    held_secrets: HeldSecrets,
 }
 
 /// All that the planner is given.
 pub struct Planning {
     goal: Goal,
-    state: State,
 }
 
 impl Planning {
     /// How many changes the plan has.
     pub fn plan(&self) -> usize {
-        let plan = plan::plan(&self.goal, std::slice::from_ref(&self.state)).expect("a plan");
+        let plan = plan::plan(&self.goal).expect("a plan");
         plan.stacks.iter().map(|stack| stack.changes.len()).sum()
     }
 }
@@ -75,7 +76,10 @@ impl Sandbox {
         let session = Session::over(cloud.http_client(), LocalCloud::default_region());
         let state = StatePlace::Local(Arc::new(MemoryStore::default()));
         let settings = Settings { state, role_arn: None, schema_cache: None };
-        Self { account: Account::connect(session, settings, Redactor::default()).await.expect("an account") }
+        Self {
+            held_secrets: HeldSecrets::new(Redactor::default()),
+            accounts: Accounts::connect(session, settings, Redactor::default()).await.expect("an account"),
+        }
     }
 
     pub async fn deploy(&self, template: &str, concurrency: Option<NonZeroUsize>) {
@@ -86,16 +90,15 @@ impl Sandbox {
     /// Parses, compiles, loads state and plans.
     pub async fn prepare(&self, template: &str) -> Planning {
         let goal = self.engine(None).plan(&self.job(template)).await.expect("a plan").goal;
-        let state = self.account.load(goal.targets[0].key()).await.expect("state").state;
-        Planning { goal, state }
+        Planning { goal }
     }
 
     fn job(&self, template: &str) -> Job {
-        let key = StackKey { name: StackName::new("bench"), region: LocalCloud::default_region() };
-        let units = vec![Unit::of_template(key, read(template), Parameters::new())];
+        let key = StackKey::new(StackName::new("bench"), &self.accounts.default_environment());
+        let sources = vec![StackSource::of_template(key, read(template), Parameters::new())];
         Job::Deploy(Deployment {
-            units,
-            wishes: Wishes::default(),
+            sources,
+            overrides: StackOverrides::default(),
             replace: Replace::default(),
             lose_data: false,
             roll_back: true,
@@ -105,7 +108,13 @@ impl Sandbox {
     fn engine(&self, concurrency: Option<NonZeroUsize>) -> Engine<'_> {
         let defaults = Options { consent: Consent::Given, ..Options::default() };
         let options = Options { concurrency: concurrency.unwrap_or(defaults.concurrency), ..defaults };
-        Engine { account: &self.account, console: &Nobody, interrupt: CancellationToken::new(), options }
+        Engine {
+            accounts: &self.accounts,
+            held_secrets: &self.held_secrets,
+            console: &Nobody,
+            interrupt: CancellationToken::new(),
+            options,
+        }
     }
 }
 

@@ -2,25 +2,28 @@
 //!
 //! The command line is the product's interface; `docs/architecture.md` describes the modules.
 
-mod account;
-mod adopt;
+mod accounts;
 mod apply;
 mod assembly;
+mod assets;
 mod aws;
 mod catalog;
 mod cli;
+mod cloudformation;
+mod compare;
 mod engine;
 mod error;
+mod files;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
 mod local;
-mod model;
 mod names;
 mod permissions;
 mod plan;
 mod provider;
 mod redact;
+mod source;
 mod stack;
 mod state;
 mod store;

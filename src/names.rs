@@ -85,6 +85,18 @@ impl FromStr for StackName {
     }
 }
 
+/// Whether an account or a region is fit to be part of an ARN and of a host name.
+pub fn is_plain_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+}
+
+impl AccountId {
+    /// `None` if the text is no ARN, or one without an account.
+    pub fn of_arn(arn: &str) -> Option<Self> {
+        arn.split(':').nth(4).filter(|account| !account.is_empty()).map(Self::new)
+    }
+}
+
 impl StackId {
     pub fn random(environment: &Environment, name: &StackName) -> Self {
         let Environment { account, region } = environment;
@@ -162,17 +174,34 @@ impl Region {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+/// An account and a region.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Environment {
     pub account: AccountId,
     pub region: Region,
 }
 
-/// A stack within the one account that a run works in.
+/// What tells a stack from every other.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct StackKey {
     pub name: StackName,
     pub region: Region,
+    pub account: AccountId,
+}
+
+impl StackKey {
+    pub fn new(name: StackName, Environment { account, region }: &Environment) -> Self {
+        Self { name, region: region.clone(), account: account.clone() }
+    }
+
+    pub fn environment(&self) -> Environment {
+        Environment { account: self.account.clone(), region: self.region.clone() }
+    }
+
+    /// Whether the two stacks share exports, parameters and the names of resources.
+    pub fn shares_environment(&self, other: &Self) -> bool {
+        self.region == other.region && self.account == other.account
+    }
 }
 
 impl fmt::Display for StackKey {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Location;
 use crate::names::{Address, ExportName, StackId, StackKey, TypeName};
-use crate::value::{Read, Value};
+use crate::value::{Reference, Value};
 
 pub type Tags = BTreeMap<String, String>;
 
@@ -39,7 +39,7 @@ impl Stack {
         }
     }
 
-    pub fn reads(&self) -> impl Iterator<Item = &Read> {
+    pub fn reads(&self) -> impl Iterator<Item = &Reference> {
         let by_outputs = self.outputs.values().flat_map(|output| output.value.reads());
         self.resources.values().flat_map(Declaration::reads).chain(by_outputs)
     }
@@ -79,9 +79,9 @@ pub struct GivenParameter {
 pub struct Declaration {
     #[serde(rename = "type")]
     pub type_name: TypeName,
-    /// The type that the template names, where this resource stands in for it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub stands_in_for: Option<TypeName>,
+    /// The type that the template names, if this resource is one part of its expansion.
+    #[serde(rename = "standsInFor", default, skip_serializing_if = "Option::is_none")]
+    pub expanded_from: Option<TypeName>,
     /// Always a map. Stack tags and generated names are not in it.
     pub properties: Value,
     /// The tags of the stack, or of the nested stack that the resource is in.
@@ -105,7 +105,7 @@ impl Declaration {
     pub fn new(type_name: TypeName, properties: Value) -> Self {
         Self {
             type_name,
-            stands_in_for: None,
+            expanded_from: None,
             properties,
             stack_tags: Tags::new(),
             depends_on: BTreeSet::new(),
@@ -118,10 +118,10 @@ impl Declaration {
 
     /// The type as the user wrote it.
     pub fn declared_type(&self) -> &TypeName {
-        self.stands_in_for.as_ref().unwrap_or(&self.type_name)
+        self.expanded_from.as_ref().unwrap_or(&self.type_name)
     }
 
-    pub fn reads(&self) -> BTreeSet<&Read> {
+    pub fn reads(&self) -> BTreeSet<&Reference> {
         let assumed = self.assumptions.iter().flat_map(|assumption| [&assumption.left, &assumption.right]);
         assumed.chain([&self.properties]).flat_map(Value::reads).collect()
     }

@@ -2,24 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Vault;
+use super::SecretResolver;
 use crate::aws::Urgency;
 use crate::catalog::Schema;
+use crate::compare::Siblings;
 use crate::error::{Error, Result};
-use crate::model::Siblings;
-use crate::names::{Region, StackKey};
+use crate::names::StackKey;
 use crate::provider::{Data, Live};
 use crate::state::{Record, State};
 use crate::value::{Attribute, Json, Revealed, Secret, Value};
 
-pub struct Observing<'a> {
-    pub vault: &'a Vault<'a>,
+pub struct AttributeReader<'a> {
+    pub secrets: &'a SecretResolver<'a>,
     pub stack: &'a StackKey,
     pub schema: &'a Schema,
     pub urgency: Urgency,
 }
 
-impl Observing<'_> {
+impl AttributeReader<'_> {
     /// Sets the attributes of a resource that was just made or changed. A secret one keeps its
     /// generation only if `before`, the model from before the change, shows that it has not moved.
     pub async fn observe(
@@ -69,7 +69,7 @@ impl Observing<'_> {
         let mut fresh = Record { attributes: BTreeMap::new(), ..record.clone() };
         if record.applied().has_secret() {
             // So that the redactor knows what to look for.
-            self.vault.reveal(&self.stack.region, self.schema, record.applied()).await;
+            self.secrets.reveal(self.stack, self.schema, record.applied()).await;
         }
         self.observe(&mut fresh, wanted, None, None).await?;
         fresh.attributes.append(&mut record.attributes);
@@ -78,10 +78,10 @@ impl Observing<'_> {
     }
 
     async fn read(&self, record: &Record) -> Result<Option<Revealed>> {
-        let regional = self.vault.account.region(&self.stack.region)?;
-        match regional.providers.of(self.schema)?.read(record.type_name(), &record.identifier, self.urgency).await {
+        let regional = self.secrets.accounts.of(self.stack)?;
+        match regional.providers.get(record.provider).read(record.type_name(), &record.identifier, self.urgency).await {
             Ok(Live::Model(model)) => {
-                self.vault.note_live_secrets(record.applied(), model.expose());
+                self.secrets.note_live_secrets(record.applied(), model.expose());
                 Ok(Some(model))
             }
             Ok(Live::Unreadable) => Ok(None),
@@ -93,7 +93,7 @@ impl Observing<'_> {
 
     /// With no model to learn the secrets from, the identifier is taken to hold one.
     fn classify_identifier(&self, record: &mut Record, model: &Result<Option<Revealed>>) {
-        let redactor = &self.vault.account.redactor;
+        let redactor = &self.secrets.accounts.redactor;
         record.secret_identifier |=
             (model.is_err() && record.generation == 0) || redactor.occurs_in(record.identifier.as_str());
         if record.secret_identifier {
@@ -104,7 +104,7 @@ impl Observing<'_> {
     fn echoes_secret(&self, record: &Record, name: &Attribute, found: &Json) -> bool {
         let source = self.schema.attribute_source(name);
         source.is_some_and(|path| path.select(record.applied()).into_iter().any(Value::has_secret))
-            || self.vault.account.redactor.occurs_in_json(found)
+            || self.secrets.accounts.redactor.occurs_in_json(found)
     }
 
     fn secret(&self, record: &Record, name: &Attribute) -> Secret {
@@ -123,7 +123,7 @@ impl Observing<'_> {
             let name = Attribute::Named(name.clone());
             let value = if data.no_echo || (record.applied().has_secret() && self.echoes_secret(record, &name, found)) {
                 let secret = self.secret(record, &name);
-                self.vault.account.hold_secret(secret.clone(), Revealed::new(found.clone()));
+                self.secrets.held_secrets.hold(secret.clone(), Revealed::new(found.clone()));
                 secret.into()
             } else {
                 Value::from(found)
@@ -137,8 +137,8 @@ pub(super) fn sent_without_secrets(record: &Record) -> Json {
     record.config.named().to_json_with(&|_| Some(Json::Null)).unwrap_or_default()
 }
 
-/// The resources of a region's stacks that add to another resource's model.
-pub fn siblings<'a>(states: impl Iterator<Item = &'a State>, region: &Region) -> Siblings {
-    let records = states.filter(|state| state.key.region == *region).flat_map(State::records);
+/// The resources of the stacks in `stack`'s environment that add to another resource's model.
+pub fn siblings<'a>(states: impl Iterator<Item = &'a State>, stack: &StackKey) -> Siblings {
+    let records = states.filter(|state| state.key.shares_environment(stack)).flat_map(State::records);
     Siblings::new(records.map(|(_, record)| (record.type_name(), record.applied(), &record.identifier)))
 }

@@ -4,25 +4,26 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Event;
-use super::operation::{Setback, Task};
+use super::operation::{StepError, Task};
 use super::pass::Pass;
 use super::update::Update;
 use crate::aws::lookup;
 use crate::catalog::Schema;
+use crate::compare::{self, Attached};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::model::{self, Attached};
 use crate::plan::{
-    Action, Change, Effect, Place, PropertyChange, Purpose, Replacing, Takeover, Target, Trigger, in_place,
+    Action, Change, Decision, Effect, PropertyChange, Purpose, Replacing, ResourceRef, StackIndex, Takeover, Target,
+    Trigger,
 };
 use crate::provider::{Cause, Live};
 use crate::stack::Declaration;
 use crate::state::{Config, Entry, Record};
-use crate::value::{Read, pointers_overlap};
+use crate::value::{Reference, pointers_overlap};
 
 struct Convergence<'a, 'p> {
     pass: &'a Pass<'p>,
     task: &'a Task<'a>,
-    place: Place<'p>,
+    place: ResourceRef<'p>,
     planned: Option<&'a Change>,
     schema: Arc<Schema>,
     /// What a new resource would get.
@@ -30,7 +31,12 @@ struct Convergence<'a, 'p> {
 }
 
 impl<'p> Pass<'p> {
-    pub(super) async fn converge(&self, task: &Task<'_>, place: Place<'p>, declared: &'p Declaration) -> Result<()> {
+    pub(super) async fn converge(
+        &self,
+        task: &Task<'_>,
+        place: ResourceRef<'p>,
+        declared: &'p Declaration,
+    ) -> Result<()> {
         let planned = self.changes.get(&place).copied();
         let converged = async {
             self.read_late(task, place.stack, declared.reads()).await?;
@@ -44,12 +50,14 @@ impl<'p> Pass<'p> {
             Action::Replace(_) => "replaced",
             _ => "updated",
         });
-        converged.await.map_err(|setback: Setback| setback.into_error(self.goal, place, declared, done))
+        converged.await.map_err(|step_error: StepError| step_error.into_error(self.goal, place, declared, done))
     }
 
-    async fn read_late(&self, task: &Task<'_>, stack: usize, reads: BTreeSet<&Read>) -> Result<()> {
+    async fn read_late(&self, task: &Task<'_>, stack: StackIndex, reads: BTreeSet<&Reference>) -> Result<()> {
         for read in reads {
-            if let Read::SsmParameter(name) = read {
+            if let Reference::SsmParameter(name) = read
+                && !self.late_reads.borrow().contains_key(&(stack, read.clone()))
+            {
                 let value = lookup::ssm_parameter(&task.regional.session, name).await?;
                 self.late_reads.borrow_mut().extend(value.map(|value| ((stack, read.clone()), value.into())));
             }
@@ -59,7 +67,7 @@ impl<'p> Pass<'p> {
 }
 
 impl Convergence<'_, '_> {
-    async fn run(&self) -> Result<(), Setback> {
+    async fn run(&self) -> Result<(), StepError> {
         let task = self.task;
         if let Some(read) = self.config.applied().reads().first() {
             let is_as_it_was = task.current().is_some_and(|record| record.config == self.config);
@@ -75,16 +83,24 @@ impl Convergence<'_, '_> {
         if let Some(takeover) = self.planned.and_then(|change| change.takeover.as_ref()) {
             self.take_over(takeover)?;
         }
-        match task.current() {
-            None => self.create().await,
-            Some(record) if *record.type_name() != self.config.declared.type_name => {
-                self.replace(&record, Trigger::Type(record.declared().declared_type().clone()), &[]).await
+        if let Some(record) = task.current()
+            && self.went_with_its_parent(&record).await?
+        {
+            task.journal.record([Entry::release(task.address, &record)]);
+        }
+        let current = task.current();
+        let decision = self.target().decide(task.address, current.as_deref(), &self.config, &self.schema)?;
+        match self.review(decision).await? {
+            None => Ok(()),
+            Some(Decision::Create) => self.create().await,
+            Some(Decision::ChangeType { old, trigger }) => self.replace(old, trigger, &[]).await,
+            Some(Decision::Keep { record, config }) if self.reruns() => self.update(record, &config, &[]).await,
+            Some(Decision::Keep { record, config }) => {
+                self.keep(record, config);
+                Ok(())
             }
-            Some(record) if self.went_with_its_parent(&record).await? => {
-                task.journal.record([Entry::release(task.address, &record)]);
-                self.create().await
-            }
-            Some(record) => self.change(&record).await,
+            Some(Decision::Update { record, config, changes }) => self.update(record, &config, &changes).await,
+            Some(Decision::Replace { old, changes, trigger, .. }) => self.replace(old, trigger, &changes).await,
         }
     }
 
@@ -92,8 +108,8 @@ impl Convergence<'_, '_> {
         &self.pass.goal.targets[self.place.stack]
     }
 
-    /// A rollback answers to no plan that the user has seen.
-    fn is_bound(&self) -> bool {
+    /// False for a rollback, which the user never reviewed.
+    fn must_match_plan(&self) -> bool {
         self.pass.goal.purpose != Purpose::Rollback
     }
 
@@ -121,57 +137,66 @@ impl Convergence<'_, '_> {
     }
 
     /// Deleting a role deletes its inline policies, though its successor has the same name.
-    async fn went_with_its_parent(&self, record: &Record) -> Result<bool, Setback> {
+    async fn went_with_its_parent(&self, record: &Record) -> Result<bool, StepError> {
         let mut sources =
             self.config.declared.reads().into_iter().flat_map(|read| self.pass.wiring.sources(self.place.stack, read));
         let parent_was_remade = sources.any(|(source, _)| self.pass.remade.borrow().contains(&source));
-        Ok(parent_was_remade && matches!(self.task.read(&self.schema, record).await?, Live::Gone))
+        Ok(parent_was_remade
+            && record.type_name() == self.schema.type_name()
+            && matches!(self.task.read(record).await?, Live::Gone))
     }
 
-    async fn create(&self) -> Result<(), Setback> {
+    async fn create(&self) -> Result<(), StepError> {
         self.task.create(&self.schema, &self.config, self.config.declared.update_replace_policy).await?;
         self.pass.remade.borrow_mut().insert(self.place);
         Ok(())
     }
 
-    async fn change(&self, record: &Arc<Record>) -> Result<(), Setback> {
-        let config = in_place(&self.config, &record.config, &self.schema)?;
-        let mut changes = self.target().changes_to(record, &self.schema, config.applied());
-        if self.target().forced.contains(self.place.address) {
-            return self.replace(record, Trigger::Requested, &changes).await;
-        }
-        let is_planned = self.planned.is_some_and(|change| !change.properties.is_empty() || change.reruns);
-        if changes.is_empty() && !self.planned.is_some_and(|change| change.reruns) {
-            if config != record.config || !record.attempted.is_empty() || record.delete_failed {
-                let record = Record { config, attempted: Vec::new(), delete_failed: false, ..Record::clone(record) };
-                self.task.journal.record([Entry::keep(self.task.address, record)]);
+    fn reruns(&self) -> bool {
+        self.planned.is_some_and(|change| change.reruns)
+    }
+
+    /// Holds changed properties against the plan and the live resource. `None` leaves the resource as it is.
+    async fn review<'r>(&self, decision: Decision<'r>) -> Result<Option<Decision<'r>>, StepError> {
+        let address = self.place.address;
+        let (record, config, mut changes) = match decision {
+            Decision::Update { record, config, changes } => (record, config, changes),
+            Decision::Replace { old, config, changes, .. } if !self.target().forced.contains(address) => {
+                (old, config, changes)
             }
-            return Ok(());
-        }
-        if self.is_bound() && !is_planned {
+            other => return Ok(Some(other)),
+        };
+        let is_planned = self.reruns() || self.planned.is_some_and(|change| !change.properties.is_empty());
+        if self.must_match_plan() && !is_planned {
             let subject = self.pass.goal.describe(self.place, &config.declared);
             let behind =
-                Diagnostic::warning(format!("{subject} reads a value that moved, which the plan did not foresee"));
-            self.pass
-                .rig
-                .observer
-                .notify(Event::Warning(&behind.help("it was left as it is; deploy again to bring it up to date")));
-            return Ok(());
+                Diagnostic::warning(format!("{subject} reads a value that moved, which the plan did not foresee"))
+                    .help("it was left as it is; deploy again to bring it up to date");
+            self.pass.context.observer.notify(Event::Warning(&behind));
+            return Ok(None);
         }
-
         self.spare_unmoved_secrets(record, &config, &mut changes).await?;
-        let effect = changes.iter().map(|change| change.effect).max().unwrap_or(Effect::InPlace);
-        if effect != Effect::Replaces {
-            let attached =
-                self.pass.siblings(self.place.stack).attached_to(&self.schema, &record.identifier, record.applied());
-            let changed = changes.iter().map(|change| change.path.clone()).collect();
-            match self.task.update(&Update { schema: &self.schema, config: &config, changed, attached }).await {
-                Err(Setback::Provider(failure))
-                    if failure.cause == Cause::NotUpdatable && effect == Effect::MayReplace => {}
-                updated => return updated,
-            }
+        Ok(Some(self.target().decide_by(address, record, config, changes)))
+    }
+
+    fn keep(&self, record: &Record, config: Config) {
+        if config != record.config || !record.attempted.is_empty() || record.delete_failed {
+            let record = Record { config, attempted: Vec::new(), delete_failed: false, ..record.clone() };
+            self.task.journal.record([Entry::keep(self.task.address, record)]);
         }
-        self.replace(record, Trigger::Properties, &changes).await
+    }
+
+    async fn update(&self, record: &Record, config: &Config, changes: &[PropertyChange]) -> Result<(), StepError> {
+        let attached =
+            self.pass.siblings(self.place.stack).attached_to(&self.schema, &record.identifier, record.applied());
+        let changed = changes.iter().map(|change| change.path.clone()).collect();
+        let may_replace = changes.iter().any(|change| change.effect == Effect::MayReplace);
+        match self.task.update(&Update { schema: &self.schema, config, changed, attached }).await {
+            Err(StepError::Provider(failure)) if failure.cause == Cause::NotUpdatable && may_replace => {
+                self.replace(record, Trigger::Properties, changes).await
+            }
+            updated => updated,
+        }
     }
 
     /// A secret's origin may change while its text does not, and only the live resource can tell.
@@ -180,15 +205,15 @@ impl Convergence<'_, '_> {
         record: &Record,
         config: &Config,
         changes: &mut [PropertyChange],
-    ) -> Result<(), Setback> {
+    ) -> Result<(), StepError> {
         let is_in_question =
             |change: &PropertyChange| change.effect != Effect::InPlace && change.has_secret() && change.after.is_some();
         if !changes.iter().any(is_in_question) {
             return Ok(());
         }
-        let Live::Model(live) = self.task.read(&self.schema, record).await? else { return Ok(()) };
+        let Live::Model(live) = self.task.read(record).await? else { return Ok(()) };
         let (desired, _) = self.task.desired_over(&self.schema, record, config, live.expose()).await?;
-        let comparison = model::drift(&self.schema, desired.expose(), live.expose(), &Attached::default());
+        let comparison = compare::drift(&self.schema, desired.expose(), live.expose(), &Attached::default());
         let differing = comparison.differences.iter().map(|difference| &difference.path).chain(&comparison.unchecked);
         let differing: Vec<&String> = differing.collect();
         for change in changes.iter_mut().filter(|change| is_in_question(change)) {
@@ -199,11 +224,11 @@ impl Convergence<'_, '_> {
         Ok(())
     }
 
-    async fn replace(&self, old: &Arc<Record>, trigger: Trigger, properties: &[PropertyChange]) -> Result<(), Setback> {
+    async fn replace(&self, old: &Record, trigger: Trigger, properties: &[PropertyChange]) -> Result<(), StepError> {
         let old_schema = self.task.catalog.get(old.type_name())?;
         let replacing = self.replacing(old, &old_schema, &trigger, properties);
         let mut refusals = replacing.refusals();
-        if self.is_bound() && self.planned.and_then(Change::replacement).is_none() {
+        if self.must_match_plan() && self.planned.and_then(Change::replacement).is_none() {
             let subject = self.pass.goal.describe(self.place, old.declared());
             refusals.push(
                 Diagnostic::error(format!("{subject} would be replaced, which the plan did not show"))
@@ -217,7 +242,7 @@ impl Convergence<'_, '_> {
         if !replacing.deletes_first() {
             match self.task.create(&self.schema, &self.config, replacing.policy()).await {
                 // Not every name that must be unique is known to be.
-                Err(Setback::Provider(failure))
+                Err(StepError::Provider(failure))
                     if failure.cause == Cause::AlreadyExists
                         && failure
                             .identifier

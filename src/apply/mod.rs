@@ -1,79 +1,115 @@
 //! Carries a plan out: the graph of steps, the operations they run, recovery and rollback.
 
 mod attributes;
-mod conclude;
 mod converge;
+mod held_secrets;
 mod mutate;
 mod operation;
 mod pass;
+mod record_outcome;
 mod recovery;
+mod refresh;
 mod report;
 mod rollback;
 pub mod scheduler;
+mod secret_resolver;
 mod steps;
-mod survey;
 mod update;
-mod vault;
+mod uploads;
 
 use std::num::NonZeroUsize;
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-pub use attributes::{Observing, siblings};
+pub use attributes::{AttributeReader, siblings};
+pub use held_secrets::HeldSecrets;
 pub use recovery::recover;
-pub use report::{Activity, Doing, Event, Observer, Report, Span, StackReport};
-pub use survey::survey;
-pub use vault::Vault;
+pub use refresh::refresh;
+pub use report::{Activity, ActivityKind, Event, Observer, Report, Span, StackReport};
+pub use secret_resolver::SecretResolver;
+pub use uploads::Upload;
 
 use self::pass::{OnFailure, Pass, PassEnd};
-use crate::account::Account;
+use crate::accounts::Accounts;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::plan::{Goal, Plan, Purpose, StackPlan};
-use crate::state::{Ending, Entry, Journal, Run, RunOutcome, State};
+use crate::plan::{Goal, PerStack, Plan, Purpose, StackPlan, Target};
+use crate::state::{Ending, Entry, Journal, Run, RunOutcome};
 
 /// What every step of a run shares.
-pub struct Rig<'a> {
-    pub account: &'a Account,
+pub struct ApplyContext<'a> {
+    pub accounts: &'a Accounts,
+    pub held_secrets: &'a HeldSecrets,
     pub observer: &'a dyn Observer,
     /// Once cancelled, nothing new is started.
     pub interrupt: &'a CancellationToken,
     pub concurrency: NonZeroUsize,
 }
 
-/// `journals` are those of the goal's targets, in the same order. What fails is in the report.
-pub async fn apply(rig: &Rig<'_>, goal: &Goal, plan: &Plan, journals: &[&Journal], roll_back: bool) -> Result<Report> {
+impl<'a> ApplyContext<'a> {
+    fn secrets(&self, journals: &'a [&'a Journal]) -> SecretResolver<'a> {
+        SecretResolver::new(self.accounts, self.held_secrets, journals)
+    }
+}
+
+/// One stack of a run: its goal and state, what is planned for it, and its journal.
+#[derive(Clone, Copy)]
+struct LockedStack<'a> {
+    target: &'a Target,
+    plan: &'a StackPlan,
+    journal: &'a Journal,
+}
+
+impl<'a> LockedStack<'a> {
+    fn all(goal: &'a Goal, plan: &'a Plan, journals: &[&'a Journal]) -> Result<PerStack<Self>> {
+        let locked = |target: &'a Target| {
+            let key = target.key();
+            let journal = journals.iter().find(|journal| journal.key() == key);
+            let (plan, journal) =
+                plan.stack(key).zip(journal).ok_or_else(|| Error::failed(format!("stack {key} is not locked")))?;
+            Ok(Self { target, plan, journal })
+        };
+        goal.targets.iter().map(locked).collect()
+    }
+}
+
+/// What fails is in the report.
+pub async fn apply(
+    context: &ApplyContext<'_>,
+    goal: &Goal,
+    plan: &Plan,
+    journals: &[&Journal],
+    uploads: &[Upload],
+    roll_back: bool,
+) -> Result<Report> {
     let began = Instant::now();
-    let baselines: Vec<State> = journals.iter().map(|journal| journal.state()).collect();
-    for (journal, planned) in journals.iter().zip(&plan.stacks).filter(|(_, planned)| planned.needs_applying()) {
-        journal.record([Entry::Begin(Run::new(journal.holder(), summary(planned)))]);
+    let stacks = LockedStack::all(goal, plan, journals)?;
+    for LockedStack { plan, journal, .. } in stacks.iter().filter(|stack| stack.plan.needs_applying()) {
+        journal.record([Entry::Begin(Run::new(journal.holder(), summary(plan)))]);
     }
 
     let roll_back = roll_back && goal.purpose == Purpose::Deploy;
     let on_failure = if roll_back { OnFailure::Halt } else { OnFailure::GoOn };
-    let PassEnd { mut stacks, mut spans } = Pass::new(rig, goal, plan, journals, on_failure, began)?.run().await;
-    if roll_back && !rig.interrupt.is_cancelled() {
-        spans.extend(rollback::roll_back(rig, goal, journals, baselines, &mut stacks, began).await);
+    let PassEnd { mut reports, mut spans } =
+        Pass::new(context, goal, plan, journals, on_failure, began)?.run(uploads).await;
+    if roll_back && !context.interrupt.is_cancelled() {
+        spans.extend(rollback::roll_back(context, goal, &stacks, &mut reports, began).await);
     }
 
-    for ((journal, planned), report) in journals.iter().zip(&plan.stacks).zip(&mut stacks) {
+    for (index, report) in reports.iter_mut_enumerated() {
         if report.outcome == RunOutcome::Interrupted {
-            let stopped = Diagnostic::error(format!("the run on stack {} was interrupted", report.key));
-            report.errors.push(
-                stopped
-                    .help("all that was done is recorded; run the command again to go on")
-                    .into_error(ErrorKind::Failed),
-            );
+            let stopped = Diagnostic::error(format!("the run on stack {} was interrupted", report.key))
+                .help("all that was done is recorded; run the command again to go on");
+            report.errors.push(stopped.into_error(ErrorKind::Failed));
         }
-        report.errors = report.errors.drain(..).map(|error| rig.account.redactor.scrub_error(error)).collect();
-        if planned.needs_applying() {
-            journal.record([Entry::End(Ending::new(
-                report.outcome,
-                report.errors.iter().map(Error::to_string).collect(),
-            ))]);
+        report.errors = report.errors.drain(..).map(|error| context.accounts.redactor.scrub_error(error)).collect();
+        let LockedStack { plan, journal, .. } = stacks[index];
+        if plan.needs_applying() {
+            let errors = report.errors.iter().map(Error::to_string).collect();
+            journal.record([Entry::End(Ending::new(report.outcome, errors))]);
         }
     }
-    Ok(Report { stacks, spans, took: began.elapsed() })
+    Ok(Report { stacks: reports.into(), spans, took: began.elapsed() })
 }
 
 fn summary(planned: &StackPlan) -> Vec<String> {

@@ -2,30 +2,31 @@
 
 use std::sync::Arc;
 
-use super::Doing;
-use super::operation::{Setback, Task};
-use crate::catalog::{Route, Schema};
+use super::ActivityKind;
+use super::operation::{StepError, Task};
+use crate::catalog::Schema;
 use crate::error::Result;
 use crate::names::{Address, InstanceId};
 use crate::plan::Disposal;
-use crate::provider::{Live, Mutation, empties_on_delete};
+use crate::provider::{Descriptor, Live, Mutation, empties_on_delete};
 use crate::stack::Policy;
 use crate::state::{Config, Entry, Reason, Record, Work};
 use crate::value::{Revealed, Value};
 
 impl Task<'_> {
     pub async fn reveal(&self, schema: &Schema, properties: &Value) -> Result<Revealed> {
-        let (revealed, unavailable) = self.vault.reveal(&self.journal.key().region, schema, properties).await;
+        let (revealed, unavailable) = self.secrets.reveal(self.journal.key(), schema, properties).await;
         unavailable.into_iter().next().map_or(Ok(revealed), |(_, error)| Err(error))
     }
 
     /// For what a resource was given before: a secret that can no longer be had is left out.
     pub async fn reveal_what_is_left(&self, schema: &Schema, properties: &Value) -> Revealed {
-        self.vault.reveal(&self.journal.key().region, schema, properties).await.0
+        self.secrets.reveal(self.journal.key(), schema, properties).await.0
     }
 
     /// `displaced` is the policy for the resource that has the address now, if any.
-    pub async fn create(&self, schema: &Schema, config: &Config, displaced: Policy) -> Result<(), Setback> {
+    pub async fn create(&self, schema: &Schema, config: &Config, displaced: Policy) -> Result<(), StepError> {
+        let provider = Descriptor::of(schema)?.provider;
         let attempt = async || {
             self.clear_failed_creates(schema, config.applied()).await;
             let mut config = config.clone();
@@ -37,13 +38,21 @@ impl Task<'_> {
                 None => false,
             };
             let work = Work::Create { config, displaced, vacant };
-            self.perform(schema, &InstanceId::random(), work, &Mutation::Create { properties: &properties }, None).await
+            self.perform(
+                schema,
+                provider,
+                &InstanceId::random(),
+                work,
+                &Mutation::Create { properties: &properties },
+                None,
+            )
+            .await
         };
-        self.tracked(Doing::Create, &config.declared, self.persist(attempt)).await
+        self.tracked(ActivityKind::Create, &config.declared, self.with_retries(attempt)).await
     }
 
     /// Deletes what failed creates left at this address, or under this name at another. One that
-    /// will not go stays in state, and the sweep reports it.
+    /// will not go stays in state, and the clean-up reports it.
     async fn clear_failed_creates(&self, schema: &Schema, properties: &Value) {
         let name = schema.unique_key(properties);
         let has_the_name = |record: &Record| {
@@ -63,7 +72,7 @@ impl Task<'_> {
         }
     }
 
-    pub async fn remove(&self, record: &Record, disposal: Disposal) -> Result<(), Setback> {
+    pub async fn remove(&self, record: &Record, disposal: Disposal) -> Result<(), StepError> {
         if disposal == Disposal::Forget {
             self.journal.record([Entry::release(self.address, record)]);
             self.note(&format!("kept in the account as {}, and no longer managed", record.printable_identifier()));
@@ -72,7 +81,7 @@ impl Task<'_> {
         let (schema, providers) = (self.catalog.get(record.type_name())?, &self.regional.providers);
         if disposal == Disposal::SnapshotThenDelete {
             let snapshot = async { Ok(providers.final_snapshot(&schema, &record.identifier, self.address).await?) };
-            self.note(&match self.tracked(Doing::Snapshot, record.declared(), snapshot).await? {
+            self.note(&match self.tracked(ActivityKind::Snapshot, record.declared(), snapshot).await? {
                 Some(name) => format!("its final snapshot is {name}"),
                 None => "there was nothing to snapshot: it is gone already, or its data is in a cluster".to_owned(),
             });
@@ -86,32 +95,34 @@ impl Task<'_> {
             let properties = self.properties_for_delete(&schema, record).await;
             let mutation = Mutation::Delete { identifier: &record.identifier, properties: &properties };
             let attempt = async || {
-                let deleted = self.perform(&schema, &record.instance, Work::Delete, &mutation, None).await;
+                let deleted =
+                    self.perform(&schema, record.provider, &record.instance, Work::Delete, &mutation, None).await;
                 if deleted.is_err() {
                     self.learn_secrets(&schema, record).await;
                 }
                 deleted
             };
-            self.persist(attempt).await
+            self.with_retries(attempt).await
         };
-        self.tracked(Doing::Delete, record.declared(), delete).await
+        self.tracked(ActivityKind::Delete, record.declared(), delete).await
     }
 
     /// So that the redactor knows what a service may quote of a resource that this run has not sent.
     async fn learn_secrets(&self, schema: &Schema, record: &Record) {
         if record.applied().has_secret() {
             self.reveal_what_is_left(schema, record.applied()).await;
-            if let Ok(Live::Model(live)) = self.read(schema, record).await {
-                self.vault.note_live_secrets(record.applied(), live.expose());
+            if let Ok(Live::Model(live)) = self.read(record).await {
+                self.secrets.note_live_secrets(record.applied(), live.expose());
             }
         }
     }
 
-    /// Cloud Control deletes by identifier alone, so no secret is fetched for it.
+    /// No secret is fetched for a provider that does not need it.
     pub async fn properties_for_delete(&self, schema: &Schema, record: &Record) -> Revealed {
-        match schema.route() {
-            Route::CloudControl => Revealed::default(),
-            _ => self.reveal_what_is_left(schema, record.applied()).await,
+        if record.provider.deletes_by_properties() {
+            self.reveal_what_is_left(schema, record.applied()).await
+        } else {
+            Revealed::default()
         }
     }
 }

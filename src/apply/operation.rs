@@ -8,14 +8,16 @@ use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Activity, Doing, Event, Rig, Span, Vault};
-use crate::account::Regional;
+use super::{Activity, ActivityKind, ApplyContext, Event, SecretResolver, Span};
+use crate::accounts::Regional;
 use crate::aws::Urgency;
 use crate::catalog::{Catalog, Handler, Schema};
 use crate::error::{Diagnostic, Error, ErrorKind};
 use crate::names::{Address, InstanceId, StackId, Token};
-use crate::plan::{Goal, Place};
-use crate::provider::{Cause, Failure, Inquiry, Live, Mutation, Outcome, Progress, Provider, Request, Verb};
+use crate::plan::{Goal, ResourceRef};
+use crate::provider::{
+    Cause, Failure, Inquiry, Live, Mutation, Outcome, Progress, Provider, ProviderId, Request, Verb,
+};
 use crate::stack::Declaration;
 use crate::state::{Entry, Journal, Operation, Record, Work};
 use crate::value::{Attribute, Json};
@@ -25,8 +27,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 
 /// Work on one address of one locked stack.
 pub struct Task<'a> {
-    pub rig: &'a Rig<'a>,
-    pub vault: &'a Vault<'a>,
+    pub context: &'a ApplyContext<'a>,
+    pub secrets: &'a SecretResolver<'a>,
     pub journal: &'a Journal,
     pub regional: Arc<Regional>,
     pub catalog: &'a Catalog,
@@ -40,26 +42,26 @@ pub struct Task<'a> {
     pub spans: &'a RefCell<Vec<Span>>,
 }
 
-pub enum Setback {
+pub enum StepError {
     Provider(Failure),
     Engine(Error),
 }
 
-impl From<Failure> for Setback {
+impl From<Failure> for StepError {
     fn from(failure: Failure) -> Self {
         Self::Provider(failure)
     }
 }
 
-impl From<Error> for Setback {
+impl From<Error> for StepError {
     fn from(error: Error) -> Self {
         Self::Engine(error)
     }
 }
 
-impl Setback {
+impl StepError {
     /// `done` completes "could not be".
-    pub fn into_error(self, goal: &Goal, place: Place<'_>, declared: &Declaration, done: &str) -> Error {
+    pub fn into_error(self, goal: &Goal, place: ResourceRef<'_>, declared: &Declaration, done: &str) -> Error {
         let context = format!("{} could not be {done}", goal.describe(place, declared));
         let (stack, id) = (goal.targets[place.stack].key(), place.address.declared());
         match self {
@@ -87,6 +89,7 @@ impl Setback {
 /// One attempt at one operation, under its token.
 pub struct Attempt<'a> {
     pub schema: &'a Schema,
+    pub provider: ProviderId,
     pub token: Token,
     pub operation: Arc<Operation>,
     /// An earlier run wrote the intent.
@@ -100,43 +103,47 @@ impl Task<'_> {
         self.journal.read(|state| state.resources.get(self.address).cloned())
     }
 
-    pub fn provider(&self, schema: &Schema) -> Result<&dyn Provider, Error> {
-        self.regional.providers.of(schema)
+    pub fn provider(&self, id: ProviderId) -> &dyn Provider {
+        self.regional.providers.get(id)
     }
 
-    pub async fn read(&self, schema: &Schema, record: &Record) -> Result<Live, Setback> {
-        Ok(self.provider(schema)?.read(record.type_name(), &record.identifier, self.urgency).await?)
+    pub async fn read(&self, record: &Record) -> Result<Live, StepError> {
+        Ok(self.provider(record.provider).read(record.type_name(), &record.identifier, self.urgency).await?)
     }
 
     pub fn note(&self, text: &str) {
-        self.rig.observer.notify(Event::Note(&self.rig.account.redactor.scrub(&format!("{}: {text}", self.address))));
+        self.context
+            .observer
+            .notify(Event::Note(&self.context.accounts.redactor.scrub(&format!("{}: {text}", self.address))));
     }
 
     /// Reports the start and the end of `work`.
     pub async fn tracked<T>(
         &self,
-        doing: Doing,
+        doing: ActivityKind,
         declared: &Declaration,
-        work: impl Future<Output = Result<T, Setback>>,
-    ) -> Result<T, Setback> {
+        work: impl Future<Output = Result<T, StepError>>,
+    ) -> Result<T, StepError> {
         let (stack, address) = (self.journal.key().clone(), self.address.clone());
         let activity = Activity { stack, address, type_name: declared.declared_type().clone(), doing };
-        self.rig.observer.notify(Event::Began(&activity));
+        self.context.observer.notify(Event::Began(&activity));
         let start = self.began.elapsed();
         let result = work.await;
         let span = Span { activity, start, end: self.began.elapsed(), succeeded: result.is_ok(), critical: false };
-        self.rig.observer.notify(Event::Ended(&span));
+        self.context.observer.notify(Event::Ended(&span));
         self.spans.borrow_mut().push(span);
         result
     }
 
     /// Tries again while the failure is of a kind that passes. Each try has ended for good before
     /// the next starts, so each gets a new token.
-    pub async fn persist<T>(&self, attempt: impl AsyncFn() -> Result<T, Setback>) -> Result<T, Setback> {
+    pub async fn with_retries<T>(&self, attempt: impl AsyncFn() -> Result<T, StepError>) -> Result<T, StepError> {
         let (mut first_failure, mut pause) = (None, FIRST_PAUSE);
         loop {
             let failure = match attempt().await {
-                Err(Setback::Provider(failure)) if matches!(failure.cause, Cause::Passing | Cause::Conflict) => failure,
+                Err(StepError::Provider(failure)) if matches!(failure.cause, Cause::Transient | Cause::Conflict) => {
+                    failure
+                }
                 result => return result,
             };
             if first_failure.get_or_insert_with(Instant::now).elapsed() >= failure.patience()
@@ -144,7 +151,7 @@ impl Task<'_> {
             {
                 return Err(failure.into());
             }
-            self.note(&format!("trying again after: {}", self.rig.account.redactor.scrub_reply(&failure.message)));
+            self.note(&format!("trying again after: {}", self.context.accounts.redactor.scrub_reply(&failure.message)));
             let jittered = pause.mul_f64(0.5 + fastrand::f64() / 2.0);
             if self.halt.run_until_cancelled(sleep(jittered)).await.is_none() {
                 return Err(failure.into());
@@ -157,46 +164,57 @@ impl Task<'_> {
     pub async fn perform(
         &self,
         schema: &Schema,
+        provider: ProviderId,
         instance: &InstanceId,
         work: Work,
         mutation: &Mutation<'_>,
         before: Option<&Json>,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), StepError> {
         let (address, instance) = (self.address.clone(), instance.clone());
-        let operation = Arc::new(Operation { address, instance, began: Timestamp::now(), ticket: None, work });
-        let attempt =
-            Attempt { schema, token: Token::random(), operation: Arc::clone(&operation), resumed: false, before };
+        let operation = Arc::new(Operation {
+            address,
+            instance,
+            provider: Some(provider),
+            began: Timestamp::now(),
+            ticket: None,
+            detached: false,
+            work,
+        });
+        let attempt = Attempt {
+            schema,
+            provider,
+            token: Token::random(),
+            operation: Arc::clone(&operation),
+            resumed: false,
+            before,
+        };
         self.journal.record([Entry::Intend { token: attempt.token.clone(), operation }]);
         self.journal.flush().await?;
-        let result = self.send(&attempt, mutation).await?;
-        self.conclude(&attempt, result).await
+        let result = self.send(&attempt, mutation).await;
+        self.record_outcome(&attempt, result).await
     }
 
-    pub async fn send(
-        &self,
-        attempt: &Attempt<'_>,
-        mutation: &Mutation<'_>,
-    ) -> Result<Result<Outcome, Failure>, Error> {
-        let (provider, stack_id) = (self.provider(attempt.schema)?, self.stack_id());
+    pub async fn send(&self, attempt: &Attempt<'_>, mutation: &Mutation<'_>) -> Result<Outcome, Failure> {
+        let (provider, stack_id) = (self.provider(attempt.provider), self.stack_id());
         let request = self.request(attempt, &stack_id);
         let ticket = match provider.start(&request, mutation).await {
-            Ok(Progress::Done(outcome)) => return Ok(Ok(outcome)),
+            Ok(Progress::Done(outcome)) => return Ok(outcome),
             Ok(Progress::Running(ticket)) => ticket,
             // A resumed request that is refused now may have been accepted then.
             Err(failure) if failure.cause == Cause::InDoubt || attempt.resumed => {
                 match provider.inquire(&request).await {
                     Ok(Inquiry::Sent(ticket)) => ticket,
                     Ok(Inquiry::NeverSent) => {
-                        return Ok(Err(Failure { cause: Cause::Rejected, identifier: None, ..failure }));
+                        return Err(Failure { cause: Cause::Rejected, identifier: None, ..failure });
                     }
-                    Ok(Inquiry::CannotTell) => return Ok(Err(failure)),
-                    Err(_) => return Ok(Err(Failure { cause: Cause::InDoubt, ..failure })),
+                    Ok(Inquiry::CannotTell) => return Err(failure),
+                    Err(_) => return Err(Failure { cause: Cause::InDoubt, ..failure }),
                 }
             }
-            Err(failure) => return Ok(Err(failure)),
+            Err(failure) => return Err(failure),
         };
         self.journal.record([Entry::Accepted { token: attempt.token.clone(), ticket: ticket.clone() }]);
-        Ok(provider.finish(&request, &ticket).await)
+        provider.finish(&request, &ticket).await
     }
 
     pub fn stack_id(&self) -> StackId {

@@ -8,17 +8,18 @@ use std::time::Duration;
 use petgraph::graph::NodeIndex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, info_span};
 
 use super::operation::Task;
 use super::steps::{self, Step};
-use super::{Event, Rig, Span, StackReport, Vault, scheduler};
+use super::{ApplyContext, Event, LockedStack, SecretResolver, Span, StackReport, Upload, scheduler};
 use crate::aws::Urgency;
+use crate::compare::Siblings;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::model::Siblings;
 use crate::names::{Identifier, TypeName};
-use crate::plan::{Change, Goal, Known, Place, Plan, Purpose, Wiring, check_exports};
+use crate::plan::{Change, Goal, Known, PerStack, Plan, Purpose, ResourceRef, StackIndex, Wiring, check_exports};
 use crate::state::{Entry, Journal, Record, RunOutcome, State};
-use crate::value::{Attribute, Read, Value};
+use crate::value::{Attribute, Reference, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OnFailure {
@@ -28,26 +29,25 @@ pub enum OnFailure {
 }
 
 pub struct Pass<'a> {
-    pub rig: &'a Rig<'a>,
+    pub context: &'a ApplyContext<'a>,
     pub goal: &'a Goal,
     pub wiring: Wiring<'a>,
-    pub journals: &'a [&'a Journal],
+    stacks: PerStack<LockedStack<'a>>,
     /// The planned change of each declared resource that has one.
-    pub changes: HashMap<Place<'a>, &'a Change>,
+    pub changes: HashMap<ResourceRef<'a>, &'a Change>,
     /// The resources made with no predecessor left standing, perhaps under its name.
-    pub remade: RefCell<HashSet<Place<'a>>>,
+    pub remade: RefCell<HashSet<ResourceRef<'a>>>,
     /// SSM parameters that could be read only once an earlier stack had written them.
-    pub late_reads: RefCell<HashMap<(usize, Read), Value>>,
-    plan: &'a Plan,
-    vault: Vault<'a>,
-    wanted: HashMap<Place<'a>, Vec<Attribute>>,
-    stacks: Vec<StackRun>,
+    pub late_reads: RefCell<HashMap<(StackIndex, Reference), Value>>,
+    secrets: SecretResolver<'a>,
+    wanted: HashMap<ResourceRef<'a>, Vec<Attribute>>,
+    progress: PerStack<StackProgress>,
     on_failure: OnFailure,
     began: Instant,
 }
 
 #[derive(Default)]
-struct StackRun {
+struct StackProgress {
     halt: CancellationToken,
     committed: Cell<bool>,
     errors: RefCell<Vec<Error>>,
@@ -57,13 +57,13 @@ struct StackRun {
 }
 
 pub struct PassEnd {
-    pub stacks: Vec<StackReport>,
+    pub reports: PerStack<StackReport>,
     pub spans: Vec<Span>,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(
-        rig: &'a Rig<'a>,
+        context: &'a ApplyContext<'a>,
         goal: &'a Goal,
         plan: &'a Plan,
         journals: &'a [&'a Journal],
@@ -71,45 +71,45 @@ impl<'a> Pass<'a> {
         began: Instant,
     ) -> Result<Self> {
         let wiring = Wiring::new(&goal.targets)?;
-        let changes = plan.stacks.iter().enumerate().flat_map(|(stack, planned)| {
-            let kept = planned.changes.iter().filter(|change| !change.action.is_removal());
-            kept.map(move |change| (Place { stack, address: &change.address }, change))
+        let stacks = LockedStack::all(goal, plan, journals)?;
+        let changes = stacks.iter_enumerated().flat_map(|(stack, locked)| {
+            let kept = locked.plan.changes.iter().filter(|change| !change.action.is_removal());
+            kept.map(move |change| (ResourceRef { stack, address: &change.address }, change))
         });
-        let stacks = journals.iter().map(|_| StackRun { halt: rig.interrupt.child_token(), ..StackRun::default() });
+        let progress =
+            stacks.iter().map(|_| StackProgress { halt: context.interrupt.child_token(), ..StackProgress::default() });
         Ok(Self {
-            rig,
+            context,
             goal,
             wanted: wiring.wanted(),
             wiring,
-            journals,
             changes: changes.collect(),
             remade: RefCell::default(),
             late_reads: RefCell::default(),
-            plan,
-            vault: Vault::new(rig.account, journals),
-            stacks: stacks.collect(),
+            secrets: context.secrets(journals),
+            progress: progress.collect(),
+            stacks,
             on_failure,
             began,
         })
     }
 
-    pub async fn run(self) -> PassEnd {
-        let states: Vec<State> = self.journals.iter().map(|journal| journal.state()).collect();
-        let graph = steps::graph(&self.wiring, self.plan, &states);
-        drop(states);
+    pub async fn run(self, uploads: &'a [Upload]) -> PassEnd {
+        let graph = steps::graph(&self.wiring, &self.stacks, uploads);
         self.store_settings();
-        self.rig
+        self.context
             .observer
-            .notify(Event::Applying { changes: self.plan.stacks.iter().map(|stack| stack.changes.len()).sum() });
+            .notify(Event::Applying { changes: self.stacks.iter().map(|stack| stack.plan.changes.len()).sum() });
 
         let spans: RefCell<HashMap<NodeIndex, Vec<Span>>> = RefCell::default();
         let execute = async |node: NodeIndex, remaining: Duration| {
             let step_spans = RefCell::default();
-            let succeeded = self.execute(graph[node], Urgency(remaining), &step_spans).await;
+            let step = self.execute(graph[node], Urgency(remaining), &step_spans);
+            let succeeded = step.instrument(self.tracing_span(graph[node])).await;
             spans.borrow_mut().extend(Some((node, step_spans.into_inner())).filter(|(_, spans)| !spans.is_empty()));
             succeeded
         };
-        let schedule = scheduler::run(&graph, |step| self.estimate(step), self.rig.concurrency, execute).await;
+        let schedule = scheduler::run(&graph, |step| self.estimate(step), self.context.concurrency, execute).await;
 
         let mut spans = spans.into_inner();
         let chain: Vec<NodeIndex> = schedule.critical_chain(|node| spans.contains_key(&node)).collect();
@@ -119,17 +119,16 @@ impl<'a> Pass<'a> {
         let mut spans: Vec<Span> = spans.into_values().flatten().collect();
         spans.sort_by_key(|span| (span.start, span.end));
 
-        let unswept: HashSet<usize> = (graph.node_indices().filter(|node| !schedule.succeeded(*node)))
-            .filter_map(|node| if let Step::Sweep(place) = graph[node] { Some(place.stack) } else { None })
+        let cleanup_left: HashSet<StackIndex> = (graph.node_indices().filter(|node| !schedule.succeeded(*node)))
+            .filter_map(|node| if let Step::Cleanup(place) = graph[node] { Some(place.stack) } else { None })
             .collect();
-        let stacks = (0..self.stacks.len()).map(|stack| self.report(stack, unswept.contains(&stack))).collect();
-        PassEnd { stacks, spans }
+        let reports = self.stacks.keys().map(|stack| self.report(stack, cleanup_left.contains(&stack))).collect();
+        PassEnd { reports, spans }
     }
 
     /// Written ahead, so that a parameter given to a run that is killed still holds for the next.
     fn store_settings(&self) {
-        for (journal, target) in
-            self.journals.iter().zip(&self.goal.targets).filter(|_| self.goal.purpose != Purpose::Destroy)
+        for LockedStack { journal, target, .. } in self.stacks.iter().filter(|_| self.goal.purpose != Purpose::Destroy)
         {
             let (settings, after) = (&target.stack.settings, &target.stack.after);
             if journal.read(|state| (&state.settings, &state.after) != (settings, after)) {
@@ -144,60 +143,83 @@ impl<'a> Pass<'a> {
                 let schema = self.goal.targets[place.stack].catalog.find(&declared.type_name);
                 schema.map(|schema| schema.typical_duration()).unwrap_or_default()
             }
-            Step::Sweep(_) => Duration::from_secs(1),
+            Step::Cleanup(_) | Step::Publish(_) => Duration::from_secs(1),
             _ => Duration::ZERO,
         }
+    }
+
+    fn tracing_span(&self, step: Step<'a>) -> tracing::Span {
+        let key = |stack: StackIndex| self.stacks[stack].target.key();
+        match step {
+            Step::Converge(place, _) => info_span!("converge", stack = %key(place.stack), resource = %place.address),
+            Step::Cleanup(place) => info_span!("cleanup", stack = %key(place.stack), resource = %place.address),
+            Step::Commit(stack) => info_span!("commit", stack = %key(stack)),
+            Step::Publish(upload) => info_span!("publish", asset = upload.asset.label),
+            Step::Gate => tracing::Span::none(),
+        }
+    }
+
+    async fn publish(&self, upload: &Upload) -> bool {
+        if upload.owners(&self.wiring).all(|stack| self.progress[stack].halt.is_cancelled()) {
+            return false;
+        }
+        let observer = self.context.observer;
+        let published = upload.publisher.publish(&upload.asset, &|text| observer.notify(Event::Note(text))).await;
+        let Err(error) = published else { return true };
+        upload.owners(&self.wiring).for_each(|stack| self.fail(stack, error.clone()));
+        false
     }
 
     async fn execute(&self, step: Step<'a>, urgency: Urgency, spans: &RefCell<Vec<Span>>) -> bool {
         let stack = match step {
             Step::Gate => return true,
-            Step::Converge(place, _) | Step::Sweep(place) => place.stack,
+            Step::Publish(upload) => return Box::pin(self.publish(upload)).await,
+            Step::Converge(place, _) | Step::Cleanup(place) => place.stack,
             Step::Commit(stack) => stack,
         };
-        if self.stacks[stack].halt.is_cancelled() {
+        if self.progress[stack].halt.is_cancelled() {
             return false;
         }
         let work = async {
             match step {
                 Step::Converge(place, declared) => {
                     let converged = Box::pin(self.converge(&self.task(place, urgency, spans)?, place, declared)).await;
-                    self.changes.get(&place).inspect(|_| self.rig.observer.notify(Event::Advanced));
+                    self.changes.get(&place).inspect(|_| self.context.observer.notify(Event::Advanced));
                     converged
                 }
-                Step::Sweep(place) => Box::pin(self.sweep(&self.task(place, urgency, spans)?, place)).await,
+                Step::Cleanup(place) => Box::pin(self.clean_up(&self.task(place, urgency, spans)?, place)).await,
                 Step::Commit(stack) => self.commit(stack),
-                Step::Gate => Ok(()),
+                Step::Gate | Step::Publish(_) => Ok(()),
             }
         };
         // Without a journal there is no point in waiting: the next run will learn the outcome.
         let result = tokio::select! {
             biased;
-            error = self.journals[stack].broken() => Err(error),
+            error = self.stacks[stack].journal.broken() => Err(error),
             result = work => result,
         };
         result.map_err(|error| self.fail(stack, error)).is_ok()
     }
 
-    fn task<'t>(&'t self, place: Place<'t>, urgency: Urgency, spans: &'t RefCell<Vec<Span>>) -> Result<Task<'t>> {
+    fn task<'t>(&'t self, place: ResourceRef<'t>, urgency: Urgency, spans: &'t RefCell<Vec<Span>>) -> Result<Task<'t>> {
         let target = &self.goal.targets[place.stack];
         Ok(Task {
-            rig: self.rig,
-            vault: &self.vault,
-            journal: self.journals[place.stack],
-            regional: self.rig.account.region(&target.key().region)?,
+            context: self.context,
+            secrets: &self.secrets,
+            journal: self.stacks[place.stack].journal,
+            regional: self.context.accounts.of(target.key())?,
             catalog: &target.catalog,
             address: place.address,
             wanted: self.wanted.get(&place).map_or(&[], Vec::as_slice),
-            halt: &self.stacks[place.stack].halt,
+            halt: &self.progress[place.stack].halt,
             urgency,
             began: self.began,
             spans,
         })
     }
 
-    fn fail(&self, stack: usize, error: Error) {
-        let run = &self.stacks[stack];
+    fn fail(&self, stack: StackIndex, error: Error) {
+        let run = &self.progress[stack];
         let mut errors = run.errors.borrow_mut();
         if errors.iter().all(|known| known.to_string() != error.to_string()) {
             errors.push(error);
@@ -207,17 +229,17 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn halt(&self, stack: usize) {
-        if !self.stacks[stack].halt.is_cancelled() {
-            self.stacks[stack].halt.cancel();
+    fn halt(&self, stack: StackIndex) {
+        if !self.progress[stack].halt.is_cancelled() {
+            self.progress[stack].halt.cancel();
             let dependents =
-                (0..self.stacks.len()).filter(|other| self.wiring.upstream(*other).any(|earlier| earlier == stack));
+                self.stacks.keys().filter(|other| self.wiring.upstream(*other).any(|earlier| earlier == stack));
             dependents.for_each(|dependent| self.halt(dependent));
         }
     }
 
-    fn commit(&self, stack: usize) -> Result<()> {
-        let journal = self.journals[stack];
+    fn commit(&self, stack: StackIndex) -> Result<()> {
+        let journal = self.stacks[stack].journal;
         let outputs = self.wiring.resolve_outputs(stack, self)?;
         let unknown = outputs.iter().find_map(|(name, output)| Some((name, output.value.reads().pop_first()?)));
         if let Some((name, read)) = unknown.filter(|_| self.goal.purpose == Purpose::Deploy) {
@@ -235,12 +257,12 @@ impl<'a> Pass<'a> {
         if journal.read(|state| state.outputs != outputs) {
             journal.record([Entry::Publish(outputs)]);
         }
-        self.stacks[stack].committed.set(true);
+        self.progress[stack].committed.set(true);
         Ok(())
     }
 
-    async fn sweep(&self, task: &Task<'_>, place: Place<'a>) -> Result<()> {
-        let in_use = self.stacks[place.stack].in_use.get_or_init(|| {
+    async fn clean_up(&self, task: &Task<'_>, place: ResourceRef<'a>) -> Result<()> {
+        let in_use = self.progress[place.stack].in_use.get_or_init(|| {
             let declared = &self.goal.targets[place.stack].stack.resources;
             task.journal.read(|state| {
                 let kept = state.resources.iter().filter(|(address, _)| declared.contains_key(*address));
@@ -253,26 +275,26 @@ impl<'a> Pass<'a> {
                 task.journal.record([Entry::release(place.address, record)]);
             } else {
                 let removed = task.remove(record, removal.disposal).await;
-                removed.map_err(|setback| setback.into_error(self.goal, place, record.declared(), "deleted"))?;
+                removed.map_err(|step_error| step_error.into_error(self.goal, place, record.declared(), "deleted"))?;
             }
         }
-        let changes = &self.plan.stacks[place.stack].changes;
+        let changes = &self.stacks[place.stack].plan.changes;
         let from_here = changes.iter().skip(changes.partition_point(|change| change.address < *place.address));
         let removals =
             from_here.take_while(|change| change.address == *place.address).filter(|change| change.action.is_removal());
-        removals.for_each(|_| self.rig.observer.notify(Event::Advanced));
+        removals.for_each(|_| self.context.observer.notify(Event::Advanced));
         Ok(())
     }
 
-    pub fn siblings(&self, stack: usize) -> &Siblings {
-        self.stacks[stack].siblings.get_or_init(|| {
-            let run: Vec<State> = self.journals.iter().map(|journal| journal.state()).collect();
-            super::attributes::siblings(run.iter().chain(&self.goal.bystanders), &self.journals[stack].key().region)
+    pub fn siblings(&self, stack: StackIndex) -> &Siblings {
+        self.progress[stack].siblings.get_or_init(|| {
+            let run: Vec<State> = self.stacks.iter().map(|stack| stack.journal.state()).collect();
+            super::attributes::siblings(run.iter().chain(&self.goal.other_stacks), self.stacks[stack].journal.key())
         })
     }
 
-    fn report(&self, stack: usize, unswept: bool) -> StackReport {
-        let (run, journal) = (&self.stacks[stack], self.journals[stack]);
+    fn report(&self, stack: StackIndex, cleanup_left: bool) -> StackReport {
+        let (run, journal) = (&self.progress[stack], self.stacks[stack].journal);
         let errors = run.errors.take();
         let has_leftovers = || {
             journal.read(|state| {
@@ -281,8 +303,8 @@ impl<'a> Pass<'a> {
             })
         };
         let outcome = match (run.committed.get(), errors.is_empty()) {
-            (true, true) if !unswept || !has_leftovers() => RunOutcome::Succeeded,
-            _ if self.rig.interrupt.is_cancelled() => RunOutcome::Interrupted,
+            (true, true) if !cleanup_left || !has_leftovers() => RunOutcome::Succeeded,
+            _ if self.context.interrupt.is_cancelled() => RunOutcome::Interrupted,
             (_, false) if self.goal.purpose == Purpose::Destroy => RunOutcome::Failed,
             (true, true) if self.goal.purpose == Purpose::Destroy => RunOutcome::Skipped,
             (true, _) => RunOutcome::CleanupIncomplete,
@@ -292,7 +314,7 @@ impl<'a> Pass<'a> {
         if outcome == RunOutcome::CleanupIncomplete {
             let kept =
                 Diagnostic::warning(format!("stack {} still holds resources that it no longer needs", journal.key()));
-            self.rig
+            self.context
                 .observer
                 .notify(Event::Warning(&kept.help("they stay in its state, and the next deploy deletes them")));
         }
@@ -306,17 +328,17 @@ impl<'a> Pass<'a> {
 }
 
 impl Known for Pass<'_> {
-    fn attribute(&self, place: Place<'_>, attribute: &Attribute) -> Option<Value> {
+    fn attribute(&self, place: ResourceRef<'_>, attribute: &Attribute) -> Option<Value> {
         self.record(place)?.attributes.get(attribute).cloned()
     }
 
-    fn record(&self, place: Place<'_>) -> Option<Arc<Record>> {
-        self.journals[place.stack].read(|state| state.resources.get(place.address).cloned())
+    fn record(&self, place: ResourceRef<'_>) -> Option<Arc<Record>> {
+        self.stacks[place.stack].journal.read(|state| state.resources.get(place.address).cloned())
     }
 
-    fn other(&self, stack: usize, read: &Read) -> Option<Value> {
+    fn other(&self, stack: StackIndex, read: &Reference) -> Option<Value> {
         match read {
-            Read::StackId => Some(self.journals[stack].read(|state| state.id.as_str().into())),
+            Reference::StackId => Some(self.stacks[stack].journal.read(|state| state.id.as_str().into())),
             _ => self.late_reads.borrow().get(&(stack, read.clone())).cloned(),
         }
     }

@@ -7,13 +7,13 @@ use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
-use super::operation::{Attempt, Setback, Task};
-use super::{Doing, Rig, Vault};
+use super::operation::{Attempt, StepError, Task};
+use super::{ActivityKind, ApplyContext};
 use crate::aws::Urgency;
-use crate::catalog::{Catalog, Route};
+use crate::catalog::Catalog;
 use crate::error::{Error, ErrorKind, Result};
 use crate::names::{Identifier, Token};
-use crate::provider::{Cause, Failure, Inquiry, Live, Mutation, Outcome, Verb};
+use crate::provider::{Cause, Failure, Inquiry, Live, Mutation, Outcome, Recovery, Verb};
 use crate::stack::{Declaration, Stack};
 use crate::state::{Config, Entry, Journal, Operation, Record, Work};
 
@@ -23,22 +23,27 @@ const HISTORY_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24 - 1);
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(15);
 
 /// Settles every pending operation of the stack. `desired` is what the run will aim for, if anything.
-pub async fn recover(rig: &Rig<'_>, journal: &Journal, catalog: &Catalog, desired: Option<&Stack>) -> Result<()> {
+pub async fn recover(
+    context: &ApplyContext<'_>,
+    journal: &Journal,
+    catalog: &Catalog,
+    desired: Option<&Stack>,
+) -> Result<()> {
     let journals = [journal];
-    let (vault, spans, began) = (Vault::new(rig.account, &journals), RefCell::default(), Instant::now());
-    let regional = rig.account.region(&journal.key().region)?;
+    let (secrets, spans, began) = (context.secrets(&journals), RefCell::default(), Instant::now());
+    let regional = context.accounts.of(journal.key())?;
     let pending = journal.read(|state| state.pending.clone());
     let recoveries = stream::iter(pending).map(async |(token, operation)| {
         let address = &operation.address;
         let task = Task {
-            rig,
-            vault: &vault,
+            context,
+            secrets: &secrets,
             journal,
             regional: Arc::clone(&regional),
             catalog,
             address,
             wanted: &[],
-            halt: rig.interrupt,
+            halt: context.interrupt,
             urgency: Urgency::default(),
             began,
             spans: &spans,
@@ -47,7 +52,7 @@ pub async fn recover(rig: &Rig<'_>, journal: &Journal, catalog: &Catalog, desire
         let recovered = Box::pin(task.recover(token, &operation, still_declared)).await;
         recovered.map_err(|error| error.context(format!("an earlier run's operation on {address} is unsettled"))).err()
     });
-    let errors: Vec<Option<Error>> = recoveries.buffer_unordered(rig.concurrency.get()).collect().await;
+    let errors: Vec<Option<Error>> = recoveries.buffer_unordered(context.concurrency.get()).collect().await;
     journal.flush().await?;
     let diagnostics: Vec<_> = errors.into_iter().flatten().flat_map(|error| error.diagnostics).collect();
     if diagnostics.is_empty() { Ok(()) } else { Err(Error::new(ErrorKind::Failed, diagnostics)) }
@@ -72,31 +77,34 @@ impl Task<'_> {
             return Ok(());
         };
         let schema = self.catalog.get(&config.declared.type_name)?;
-        let attempt = Attempt { schema: &schema, token, operation: Arc::clone(operation), resumed: true, before: None };
+        let provider = operation.provider.or(record.as_ref().map(|record| record.provider));
+        let provider = provider.ok_or_else(|| Error::failed("the journal does not say which provider was called"))?;
+        let attempt =
+            Attempt { schema: &schema, provider, token, operation: Arc::clone(operation), resumed: true, before: None };
         let recovery = async {
             if config.applied().has_secret() {
                 // So that the redactor knows what the service may quote.
                 self.reveal_what_is_left(&schema, config.applied()).await;
             }
-            let concluded = match self.find_out(&attempt, config, record.as_deref(), still_declared).await? {
-                Finding::Ended(result) => self.conclude(&attempt, result).await,
+            let recorded = match self.find_out(&attempt, config, record.as_deref(), still_declared).await? {
+                Finding::Ended(result) => self.record_outcome(&attempt, result).await,
                 Finding::NeverRan => {
                     self.journal.record([Entry::Settle(attempt.token.clone())]);
                     Ok(())
                 }
             };
             // That the operation failed is an outcome like any other.
-            concluded.or_else(|setback| {
+            recorded.or_else(|step_error| {
                 if self.journal.read(|state| state.pending.contains_key(&attempt.token)) {
-                    Err(setback)
+                    Err(step_error)
                 } else {
                     Ok(())
                 }
             })
         };
-        self.tracked(Doing::Recover, &config.declared, recovery).await.map_err(|setback| match setback {
-            Setback::Engine(error) => error,
-            Setback::Provider(failure) => Error::failed(failure.message).help(format!(
+        self.tracked(ActivityKind::Recover, &config.declared, recovery).await.map_err(|step_error| match step_error {
+            StepError::Engine(error) => error,
+            StepError::Provider(failure) => Error::failed(failure.message).help(format!(
                 "run the command again; if this persists, look at the resource yourself, and drop the operation \
                      with `cloudlane state forget {} --stack {}`",
                 self.address.declared(),
@@ -111,17 +119,17 @@ impl Task<'_> {
         config: &Config,
         record: Option<&Record>,
         still_declared: Option<&Declaration>,
-    ) -> Result<Finding, Setback> {
+    ) -> Result<Finding, StepError> {
         let Attempt { schema, operation, .. } = attempt;
-        let (provider, stack_id) = (self.provider(schema)?, self.stack_id());
+        let (provider, stack_id) = (self.provider(attempt.provider), self.stack_id());
         let request = self.request(attempt, &stack_id);
         let age = Timestamp::now().duration_since(operation.began);
-        let is_cloud_control = matches!(schema.route(), Route::CloudControl);
+        let expires = attempt.provider.recovery() == Recovery::ClientToken;
 
-        if let Some(ticket) = operation.ticket.as_ref().filter(|_| age < HISTORY_LIFE || !is_cloud_control) {
+        if let Some(ticket) = operation.ticket.as_ref().filter(|_| age < HISTORY_LIFE || !expires) {
             return Ok(Finding::Ended(provider.finish(&request, ticket).await));
         }
-        if is_cloud_control && age >= TOKEN_LIFE {
+        if expires && age >= TOKEN_LIFE {
             return self.infer(attempt, config, record, age).await;
         }
         // Sending a create again is the surest way to its outcome, but makes it happen if it had not.
@@ -129,7 +137,7 @@ impl Task<'_> {
             && still_declared == Some(&config.declared)
             && let Ok(properties) = self.reveal(schema, &config.named()).await
         {
-            return Ok(Finding::Ended(self.send(attempt, &Mutation::Create { properties: &properties }).await?));
+            return Ok(Finding::Ended(self.send(attempt, &Mutation::Create { properties: &properties }).await));
         }
         Ok(match provider.inquire(&request).await? {
             Inquiry::Sent(ticket) => Finding::Ended(provider.finish(&request, &ticket).await),
@@ -145,7 +153,7 @@ impl Task<'_> {
         record: Option<&Record>,
     ) -> Result<Result<Outcome, Failure>> {
         let schema = attempt.schema;
-        match (&attempt.operation.work, record) {
+        Ok(match (&attempt.operation.work, record) {
             (Work::Update { .. }, Some(record)) => {
                 let (before, after) = self.before_and_after(schema, record, config).await?;
                 self.send(attempt, &Mutation::Update { identifier: &record.identifier, before: &before, after: &after })
@@ -159,7 +167,7 @@ impl Task<'_> {
                 let properties = self.reveal(schema, &config.named()).await?;
                 self.send(attempt, &Mutation::Create { properties: &properties }).await
             }
-        }
+        })
     }
 
     /// The token has expired, so only the resource and the request history can tell.
@@ -169,9 +177,9 @@ impl Task<'_> {
         config: &Config,
         record: Option<&Record>,
         age: SignedDuration,
-    ) -> Result<Finding, Setback> {
+    ) -> Result<Finding, StepError> {
         Ok(match (&attempt.operation.work, record) {
-            (Work::Delete, Some(record)) => match self.read(attempt.schema, record).await? {
+            (Work::Delete, Some(record)) => match self.read(record).await? {
                 Live::Gone => Finding::Ended(Ok(Outcome::default())),
                 _ => Finding::NeverRan,
             },
@@ -190,7 +198,7 @@ impl Task<'_> {
         attempt: &Attempt<'_>,
         config: &Config,
         age: SignedDuration,
-    ) -> Result<Finding, Setback> {
+    ) -> Result<Finding, StepError> {
         let (schema, type_name) = (attempt.schema, &config.declared.type_name);
         let suspects: Vec<Identifier> = match config.named().to_json().and_then(|sent| schema.predict_identifier(&sent))
         {
@@ -208,7 +216,8 @@ impl Task<'_> {
             {
                 continue;
             }
-            let Live::Model(model) = self.provider(schema)?.read(type_name, &identifier, self.urgency).await? else {
+            let Live::Model(model) = self.provider(attempt.provider).read(type_name, &identifier, self.urgency).await?
+            else {
                 continue;
             };
             // Nobody else would have hit on a generated name.

@@ -31,11 +31,11 @@ pub struct Activity {
     pub stack: StackKey,
     pub address: Address,
     pub type_name: TypeName,
-    pub doing: Doing,
+    pub doing: ActivityKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Doing {
+pub enum ActivityKind {
     Create,
     Update,
     Snapshot,

@@ -3,51 +3,49 @@
 use tokio::time::Instant;
 
 use super::pass::{OnFailure, Pass, PassEnd};
-use super::{Event, Rig, Span, StackReport, Vault, survey};
+use super::{ApplyContext, Event, LockedStack, Span, StackReport, refresh};
 use crate::error::{Error, Result};
-use crate::plan::{self, Goal, Permissions, Purpose, Target};
+use crate::plan::{self, Goal, GuardOverrides, PerStack, Purpose, StackIndex, Target};
 use crate::stack::Policy;
 use crate::state::{Journal, RunOutcome, State};
 use crate::value::{Secret, Value};
 
 /// Amends the reports of the stacks that it rolls back.
 pub async fn roll_back(
-    rig: &Rig<'_>,
+    context: &ApplyContext<'_>,
     goal: &Goal,
-    journals: &[&Journal],
-    baselines: Vec<State>,
-    reports: &mut [StackReport],
+    stacks: &PerStack<LockedStack<'_>>,
+    reports: &mut PerStack<StackReport>,
     began: Instant,
 ) -> Vec<Span> {
-    let failed: Vec<usize> = (0..reports.len())
-        .filter(|stack| matches!(reports[*stack].outcome, RunOutcome::Failed | RunOutcome::Skipped))
-        .collect();
+    let (failed, staying): (Vec<StackIndex>, Vec<StackIndex>) =
+        reports.keys().partition(|stack| matches!(reports[*stack].outcome, RunOutcome::Failed | RunOutcome::Skipped));
     if failed.is_empty() {
         return Vec::new();
     }
-    let (mut baselines_going_back, mut bystanders) = (Vec::new(), goal.bystanders.clone());
-    for (stack, baseline) in baselines.into_iter().enumerate() {
-        if failed.contains(&stack) {
-            baselines_going_back.push(baseline)
-        } else {
-            bystanders.push(journals[stack].state())
-        }
+    let baselines: Vec<&State> = failed.iter().map(|stack| &stacks[*stack].target.state).collect();
+    let (mut targets, mut unrestored) = (PerStack::new(), PerStack::new());
+    for stack in &failed {
+        let LockedStack { target, journal, .. } = stacks[*stack];
+        let mut back = Target::restoring(&target.state, journal.state(), &baselines, target.catalog.clone());
+        unrestored.push((*stack, keep_new_no_echo_values(context, &mut back, &target.state)));
+        targets.push(back);
     }
-    let journals: Vec<&Journal> = failed.iter().map(|stack| journals[*stack]).collect();
-    let targets = failed.iter().zip(&baselines_going_back);
-    let targets = targets.map(|(stack, baseline)| {
-        Target::restoring(baseline, &baselines_going_back, goal.targets[*stack].catalog.clone())
-    });
-    // What the user allowed the deploy is allowed its reverse.
-    let permissions = Permissions { lose_data: false, ..goal.permissions.clone() };
-    let mut goal = Goal { purpose: Purpose::Rollback, targets: targets.collect(), permissions, bystanders };
-    let mut unrestored: Vec<Vec<Error>> = (goal.targets.iter_mut().zip(&journals).zip(&baselines_going_back))
-        .map(|((target, journal), baseline)| keep_new_no_echo_values(rig, target, baseline, &journal.state()))
-        .collect();
+    let mut goal = Goal {
+        purpose: Purpose::Rollback,
+        targets,
+        // What the user allowed the deploy is allowed its reverse.
+        guard_overrides: GuardOverrides { lose_data: false, ..goal.guard_overrides.clone() },
+        other_stacks: (goal.other_stacks.iter().cloned())
+            .chain(staying.iter().map(|stack| stacks[*stack].journal.state()))
+            .collect(),
+    };
+    let journals: Vec<&Journal> = failed.iter().map(|stack| stacks[*stack].journal).collect();
 
-    match go_back(rig, &mut goal, &journals, began).await {
-        Ok(PassEnd { stacks, spans }) => {
-            for ((stack, undone), unrestored) in failed.iter().zip(stacks).zip(&mut unrestored) {
+    match go_back(context, &mut goal, &journals, began).await {
+        Ok(PassEnd { reports: undone, spans }) => {
+            for (back, undone) in undone.into_iter_enumerated() {
+                let (stack, unrestored) = &mut unrestored[back];
                 let report = &mut reports[*stack];
                 report.outcome = match undone.outcome {
                     RunOutcome::Interrupted => RunOutcome::Interrupted,
@@ -57,9 +55,8 @@ pub async fn roll_back(
                     RunOutcome::Succeeded if unrestored.is_empty() => RunOutcome::RolledBack,
                     _ => RunOutcome::RollbackFailed,
                 };
-                report.errors.extend(
-                    undone.errors.into_iter().chain(unrestored.drain(..)).map(|error| error.context("rollback")),
-                );
+                let errors = undone.errors.into_iter().chain(unrestored.drain(..));
+                report.errors.extend(errors.map(|error| error.context("rollback")));
             }
             spans
         }
@@ -72,7 +69,12 @@ pub async fn roll_back(
     }
 }
 
-async fn go_back(rig: &Rig<'_>, goal: &mut Goal, journals: &[&Journal], began: Instant) -> Result<PassEnd> {
+async fn go_back(
+    context: &ApplyContext<'_>,
+    goal: &mut Goal,
+    journals: &[&Journal],
+    began: Instant,
+) -> Result<PassEnd> {
     for journal in journals {
         journal.flush().await.map_err(|_| Error::failed("a rollback could not be recorded"))?;
         if let Some(operation) = journal.read(|state| state.pending.values().next().cloned()) {
@@ -80,23 +82,23 @@ async fn go_back(rig: &Rig<'_>, goal: &mut Goal, journals: &[&Journal], began: I
                 .help("deploy the template that you want; the operation is settled first"));
         }
     }
-    let mut states: Vec<State> = journals.iter().map(|journal| journal.state()).collect();
-    survey(&Vault::new(rig.account, journals), goal, &mut states).await?;
+    refresh(&context.secrets(journals), goal).await?;
     // The guards are asked again by each step, so one refusal does not stop the rest from going back.
-    let plan = plan::plan(goal, &states)?;
-    for ((planned, state), target) in plan.stacks.iter().zip(&states).zip(&goal.targets) {
+    let plan = plan::plan(goal)?;
+    for LockedStack { target, plan: planned, .. } in LockedStack::all(goal, &plan, journals)? {
         if !planned.changes.is_empty() {
-            rig.observer.notify(Event::RollingBack(&planned.key));
+            context.observer.notify(Event::RollingBack(&planned.key));
         }
-        for note in notes(target, state, planned) {
-            rig.observer.notify(Event::Note(&note));
+        for note in notes(target, planned) {
+            context.observer.notify(Event::Note(&note));
         }
     }
-    Ok(Pass::new(rig, goal, &plan, journals, OnFailure::GoOn, began)?.run().await)
+    Ok(Pass::new(context, goal, &plan, journals, OnFailure::GoOn, began)?.run(&[]).await)
 }
 
 /// Where the stack will not be quite as it was.
-fn notes(target: &Target, state: &State, planned: &plan::StackPlan) -> Vec<String> {
+fn notes(target: &Target, planned: &plan::StackPlan) -> Vec<String> {
+    let state = &target.state;
     let Some(baseline) = &target.baseline else { return Vec::new() };
     let lost = planned.changes.iter().filter(|change| {
         baseline.instances.get(&change.address).is_some_and(|instance| {
@@ -117,8 +119,8 @@ fn notes(target: &Target, state: &State, planned: &plan::StackPlan) -> Vec<Strin
 
 /// An earlier NoEcho value is not stored. A resource that has been given the new one keeps it, so
 /// that its other properties can still go back.
-fn keep_new_no_echo_values(rig: &Rig<'_>, target: &mut Target, baseline: &State, now: &State) -> Vec<Error> {
-    let mut unrestored = Vec::new();
+fn keep_new_no_echo_values(context: &ApplyContext<'_>, target: &mut Target, baseline: &State) -> Vec<Error> {
+    let (now, mut unrestored) = (&target.state, Vec::new());
     for (address, declared) in &mut target.stack.resources {
         let (Some(was), Some(is)) = (baseline.resources.get(address), now.resources.get(address)) else { continue };
         if is.instance != was.instance && now.record(address, &was.instance).is_some() {
@@ -130,7 +132,7 @@ fn keep_new_no_echo_values(rig: &Rig<'_>, target: &mut Target, baseline: &State,
             let is_successor =
                 |new: &&Secret| matches!(new, Secret::Parameter { name: other, .. } if other == name) && **new != **old;
             let successor =
-                is.applied().secrets().find(is_successor).filter(|_| rig.account.held_secret(old).is_none());
+                is.applied().secrets().find(is_successor).filter(|_| context.held_secrets.get(old).is_none());
             unrestored.extend(successor.map(|_| {
                 Error::failed(format!(
                     "{address} keeps the new value of the NoEcho parameter {name}, since the old one is not stored"

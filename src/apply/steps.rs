@@ -1,25 +1,28 @@
 //! The one graph of steps for all the stacks of a run.
 //!
 //! Declared resources converge in dependency order. A stack then commits its outputs, after which
-//! it is no longer rolled back. What it no longer needs is swept last, in the reverse of the order
+//! it is no longer rolled back. What it no longer needs is cleaned up last, in the reverse of the order
 //! that state recorded, once the stacks that read it have moved on too.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, EdgeRef};
 
+use super::{LockedStack, Upload};
 use crate::names::TypeName;
-use crate::plan::{Place, Plan, Wiring, break_cycles};
+use crate::plan::{PerStack, ResourceRef, StackIndex, Wiring, break_cycles};
 use crate::stack::Declaration;
-use crate::state::State;
-use crate::value::Read;
+
+use crate::value::Reference;
 
 #[derive(Clone, Copy, Default)]
 pub enum Step<'a> {
-    Converge(Place<'a>, &'a Declaration),
-    Commit(usize),
-    Sweep(Place<'a>),
+    Converge(ResourceRef<'a>, &'a Declaration),
+    Publish(&'a Upload),
+    Commit(StackIndex),
+    Cleanup(ResourceRef<'a>),
     /// Lets many steps wait for many others without an edge for each pair.
     #[default]
     Gate,
@@ -27,33 +30,58 @@ pub enum Step<'a> {
 
 pub type Graph<'a> = DiGraph<Step<'a>, ()>;
 
-pub fn graph<'a>(wiring: &Wiring<'a>, plan: &'a Plan, states: &[State]) -> Graph<'a> {
-    let mut graph = Graph::new();
-    let commits: Vec<NodeIndex> = (0..states.len()).map(|stack| graph.add_node(Step::Commit(stack))).collect();
-    add_converges(&mut graph, wiring, &commits);
+type Converges<'a> = HashMap<ResourceRef<'a>, NodeIndex>;
 
-    let gates: Vec<_> = states.iter().map(|_| (graph.add_node(Step::Gate), graph.add_node(Step::Gate))).collect();
-    for (stack, &(before, after)) in gates.iter().enumerate() {
+pub(super) fn graph<'a>(wiring: &Wiring<'a>, stacks: &PerStack<LockedStack<'a>>, uploads: &'a [Upload]) -> Graph<'a> {
+    let mut graph = Graph::new();
+    let commits: PerStack<NodeIndex> = stacks.keys().map(|stack| graph.add_node(Step::Commit(stack))).collect();
+    let converges = add_converges(&mut graph, wiring, &commits);
+    add_uploads(&mut graph, wiring, uploads, &converges, &commits);
+
+    let gates: PerStack<_> = stacks.iter().map(|_| (graph.add_node(Step::Gate), graph.add_node(Step::Gate))).collect();
+    for (stack, &(before, after)) in gates.iter_enumerated() {
         graph.extend_with_edges([(commits[stack], before), (before, after)]);
-        if !plan.stacks[stack].holds_cleanup {
-            for sweep in add_sweeps(&mut graph, wiring, stack, plan, &states[stack]) {
-                graph.extend_with_edges([(before, sweep), (sweep, after)]);
+        if !stacks[stack].plan.holds_cleanup {
+            for cleanup in add_cleanups(&mut graph, stack, stacks[stack]) {
+                graph.extend_with_edges([(before, cleanup), (cleanup, after)]);
             }
         }
     }
-    let mut readers = readers(wiring, states);
+    let mut readers = readers(wiring);
     for edge in readers.edge_references() {
-        graph.add_edge(commits[edge.source().index()], gates[edge.target().index()].0, ());
+        graph.add_edge(commits[readers[edge.source()]], gates[readers[edge.target()]].0, ());
     }
     break_cycles(&mut readers);
     for edge in readers.edge_references() {
-        graph.add_edge(gates[edge.source().index()].1, gates[edge.target().index()].0, ());
+        graph.add_edge(gates[readers[edge.source()]].1, gates[readers[edge.target()]].0, ());
     }
     graph
 }
 
-fn add_converges<'a>(graph: &mut Graph<'a>, wiring: &Wiring<'a>, commits: &[NodeIndex]) {
-    let upstream: Vec<Vec<usize>> = (0..commits.len()).map(|stack| wiring.upstream(stack).collect()).collect();
+fn add_uploads<'a>(
+    graph: &mut Graph<'a>,
+    wiring: &Wiring<'a>,
+    uploads: &'a [Upload],
+    converges: &Converges<'a>,
+    commits: &PerStack<NodeIndex>,
+) {
+    let before_everything = graph.add_node(Step::Gate);
+    for upload in uploads {
+        let node = graph.add_node(Step::Publish(upload));
+        let waiting = match upload.readers(wiring) {
+            Some(readers) => readers.iter().filter_map(|reader| converges.get(reader).copied()).collect(),
+            None => vec![before_everything],
+        };
+        let owners = upload.owners(wiring).map(|stack| commits[stack]);
+        graph.extend_with_edges(waiting.into_iter().chain(owners).map(|later| (node, later)));
+    }
+    if graph.neighbors_directed(before_everything, Incoming).next().is_some() {
+        graph.extend_with_edges(converges.values().map(|node| (before_everything, *node)));
+    }
+}
+
+fn add_converges<'a>(graph: &mut Graph<'a>, wiring: &Wiring<'a>, commits: &PerStack<NodeIndex>) -> Converges<'a> {
+    let upstream: PerStack<Vec<StackIndex>> = commits.keys().map(|stack| wiring.upstream(stack).collect()).collect();
     let mut nodes = HashMap::new();
     for (place, declared) in wiring.in_order() {
         let node = graph.add_node(Step::Converge(place, declared));
@@ -69,45 +97,48 @@ fn add_converges<'a>(graph: &mut Graph<'a>, wiring: &Wiring<'a>, commits: &[Node
         graph.add_edge(node, commits[place.stack], ());
         nodes.insert(place, node);
     }
-    for (stack, upstream) in upstream.iter().enumerate() {
+    for (stack, upstream) in upstream.iter_enumerated() {
         graph.extend_with_edges(upstream.iter().map(|earlier| (commits[*earlier], commits[stack])));
     }
+    nodes
 }
 
 /// Whether it looks up a parameter or a secret that an earlier stack may write.
 fn reads_by_name(declared: &Declaration) -> bool {
-    declared.properties.has_reference() || declared.reads().iter().any(|read| matches!(read, Read::SsmParameter(_)))
+    declared.properties.has_reference()
+        || declared.reads().iter().any(|read| matches!(read, Reference::SsmParameter(_)))
 }
 
 /// An edge from each stack to those that it reads, or has read until now.
-fn readers(wiring: &Wiring<'_>, states: &[State]) -> DiGraph<(), ()> {
+fn readers(wiring: &Wiring<'_>) -> DiGraph<StackIndex, ()> {
     let mut graph = DiGraph::new();
-    let nodes: Vec<NodeIndex> = states.iter().map(|_| graph.add_node(())).collect();
-    for (stack, state) in states.iter().enumerate() {
+    let nodes: PerStack<NodeIndex> = wiring.targets.keys().map(|stack| graph.add_node(stack)).collect();
+    for (stack, target) in wiring.targets.iter_enumerated() {
+        let state = &target.state;
         let recorded = state.inputs().filter_map(|input| input.from.as_ref()).chain(&state.after);
-        let sources: BTreeSet<usize> =
-            recorded.filter_map(|key| wiring.number(key)).chain(wiring.upstream(stack)).collect();
-        graph.extend_with_edges(sources.into_iter().map(|source| (nodes[stack], nodes[source])));
+        let sources: BTreeSet<StackIndex> =
+            recorded.filter_map(|key| wiring.index(key)).chain(wiring.upstream(stack)).collect();
+        for source in sources {
+            graph.add_edge(nodes[stack], nodes[source], ());
+        }
     }
     graph
 }
 
-/// Any change may leave something behind, so every changed address is swept.
-fn add_sweeps<'a>(
+/// Any change may leave something behind, so every changed address gets a clean-up step.
+fn add_cleanups<'a>(
     graph: &mut Graph<'a>,
-    wiring: &Wiring<'a>,
-    stack: usize,
-    plan: &'a Plan,
-    state: &State,
+    stack: StackIndex,
+    LockedStack { target, plan, .. }: LockedStack<'a>,
 ) -> Vec<NodeIndex> {
     let mut order = Graph::new();
     let mut nodes = BTreeMap::new();
-    for change in &plan.stacks[stack].changes {
+    for change in &plan.changes {
         let address = &change.address;
-        nodes.entry(address).or_insert_with(|| order.add_node(Step::Sweep(Place { stack, address })));
+        nodes.entry(address).or_insert_with(|| order.add_node(Step::Cleanup(ResourceRef { stack, address })));
     }
     let mut by_type: BTreeMap<&str, Vec<NodeIndex>> = BTreeMap::new();
-    for (address, record) in state.records() {
+    for (address, record) in target.state.records() {
         let Some(&node) = nodes.get(address) else { continue };
         let dependencies = record.declared().depends_on.iter().filter_map(|address| nodes.get(address));
         order.extend_with_edges(dependencies.map(|dependency| (node, *dependency)));
@@ -115,7 +146,7 @@ fn add_sweeps<'a>(
     }
     break_cycles(&mut order);
     for (type_name, later) in &by_type {
-        let Some(schema) = wiring.targets[stack].catalog.find(&TypeName::new(type_name)) else {
+        let Some(schema) = target.catalog.find(&TypeName::new(type_name)) else {
             continue;
         };
         let earlier = schema.deleted_after().iter().filter_map(|type_name| by_type.get(type_name)).flatten();

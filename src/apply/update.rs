@@ -1,10 +1,10 @@
 //! Updating a resource in place.
 
-use super::Doing;
-use super::operation::{Setback, Task};
+use super::ActivityKind;
+use super::operation::{StepError, Task};
 use crate::catalog::{PropertyPath, Schema};
+use crate::compare::{self, Attached, PatchInput};
 use crate::error::{Error, Result};
-use crate::model::{self, Attached, PatchInput};
 use crate::provider::{Cause, Live, Mutation, Outcome};
 use crate::state::{Config, Record, Work};
 use crate::value::{Json, Revealed, Value};
@@ -19,23 +19,23 @@ pub struct Update<'a> {
 
 impl Task<'_> {
     /// Each attempt reads the current resource again, since a failed one may have changed it.
-    pub async fn update(&self, update: &Update<'_>) -> Result<(), Setback> {
+    pub async fn update(&self, update: &Update<'_>) -> Result<(), StepError> {
         let Update { schema, config, .. } = update;
         let attempt = async || {
             let record = self.current().ok_or_else(|| self.gone())?;
-            let sent = match self.read(schema, &record).await? {
+            let sent = match self.read(&record).await? {
                 Live::Gone => return Err(self.gone().into()),
                 Live::Unreadable => self.send_whole(schema, &record, config).await,
                 Live::Model(live) => self.send_patch(update, &record, live.expose()).await,
             };
             // What a handler did not find may be the resource, or something that it names.
-            let not_found = matches!(&sent, Err(Setback::Provider(failure)) if failure.cause == Cause::NotFound);
-            if not_found && matches!(self.read(schema, &record).await, Ok(Live::Gone)) {
+            let not_found = matches!(&sent, Err(StepError::Provider(failure)) if failure.cause == Cause::NotFound);
+            if not_found && matches!(self.read(&record).await, Ok(Live::Gone)) {
                 return Err(self.gone().into());
             }
             sent
         };
-        self.tracked(Doing::Update, &config.declared, self.persist(attempt)).await
+        self.tracked(ActivityKind::Update, &config.declared, self.with_retries(attempt)).await
     }
 
     fn gone(&self) -> Error {
@@ -44,10 +44,18 @@ impl Task<'_> {
             .help(format!("pass --replace={id}, or run `cloudlane drift --revert --stack {stack}`, to make it again"))
     }
 
-    async fn send_whole(&self, schema: &Schema, record: &Record, config: &Config) -> Result<(), Setback> {
+    async fn send_whole(&self, schema: &Schema, record: &Record, config: &Config) -> Result<(), StepError> {
         let (before, after) = self.before_and_after(schema, record, config).await?;
         let mutation = Mutation::Update { identifier: &record.identifier, before: &before, after: &after };
-        self.perform(schema, &record.instance, Work::Update { config: config.clone() }, &mutation, None).await
+        self.perform(
+            schema,
+            record.provider,
+            &record.instance,
+            Work::Update { config: config.clone() },
+            &mutation,
+            None,
+        )
+        .await
     }
 
     pub async fn before_and_after(
@@ -60,11 +68,11 @@ impl Task<'_> {
         Ok((before, self.reveal(schema, config.applied()).await?))
     }
 
-    async fn send_patch(&self, update: &Update<'_>, record: &Record, live: &Json) -> Result<(), Setback> {
+    async fn send_patch(&self, update: &Update<'_>, record: &Record, live: &Json) -> Result<(), StepError> {
         let Update { schema, config, changed, attached } = update;
         let (desired, untouched) = self.desired_over(schema, record, config, live).await?;
         let holds_secret = |path: &PropertyPath| path.select(config.applied()).into_iter().any(Value::has_secret);
-        for path in model::moved_create_only(schema, live, desired.expose()).into_iter().filter(holds_secret) {
+        for path in compare::moved_create_only(schema, live, desired.expose()).into_iter().filter(holds_secret) {
             let id = self.address.declared();
             self.note(&format!("{path} keeps an earlier value of its secret, since only --replace={id} can change it"));
         }
@@ -78,14 +86,21 @@ impl Task<'_> {
             untouched: &untouched,
             attached,
         };
-        let Some(patch) = model::patch(schema, &input).filter(|_| schema.can_update()) else {
+        let Some(patch) = compare::patch(schema, &input).filter(|_| schema.can_update()) else {
             let (entry, observed) = self.updated(schema, record, config, Outcome::default(), Some(live)).await;
             self.journal.record([entry]);
             return Ok(observed?);
         };
         let mutation = Mutation::Patch { identifier: &record.identifier, patch: &patch };
-        self.perform(schema, &record.instance, Work::Update { config: Config::clone(config) }, &mutation, Some(live))
-            .await
+        self.perform(
+            schema,
+            record.provider,
+            &record.instance,
+            Work::Update { config: Config::clone(config) },
+            &mutation,
+            Some(live),
+        )
+        .await
     }
 
     /// The desired properties, and the pointers at which the live value has to stand in for a secret.
@@ -97,8 +112,8 @@ impl Task<'_> {
         live: &Json,
     ) -> Result<(Revealed, Vec<String>)> {
         // The service may quote the model that it had, and with it the secrets that it had.
-        self.vault.note_live_secrets(record.applied(), live);
-        let (desired, unavailable) = self.vault.reveal(&self.journal.key().region, schema, config.applied()).await;
+        self.secrets.note_live_secrets(record.applied(), live);
+        let (desired, unavailable) = self.secrets.reveal(self.journal.key(), schema, config.applied()).await;
         let untouched = unavailable.into_iter().map(|(pointer, error)| {
             if can_stay_unsent(schema, record, config, &pointer) { Ok(pointer) } else { Err(error) }
         });

@@ -11,8 +11,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json, json};
 use tokio::process::Command;
 
-use super::{APP_SETTINGS, Assembly, MANIFEST, read_json, temporary_file, unreadable, unwritable};
+use super::{APP_SETTINGS, Assembly, MANIFEST};
 use crate::error::{Error, Result};
+use crate::files::{read_json, temporary_file, unreadable, unwritable};
 use crate::names::Environment;
 
 const CONTEXT_VARIABLE: &str = "CDK_CONTEXT_JSON";

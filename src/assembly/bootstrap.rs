@@ -1,6 +1,6 @@
 //! Checks that `cdk bootstrap` has prepared an account and region.
 
-use super::asset::fill_placeholders;
+use crate::assets::{fill_placeholders, how_to_bootstrap};
 use crate::aws::{Session, lookup};
 use crate::error::{Error, Result};
 use crate::names::Environment;
@@ -26,8 +26,4 @@ pub async fn check_bootstrap(session: &Session, environment: &Environment, boots
         },
     };
     Err(Error::bad_input(format!("account {account} in {region} {problem}")).help(how_to_bootstrap(environment)))
-}
-
-pub(super) fn how_to_bootstrap(Environment { account, region }: &Environment) -> String {
-    format!("run `npx cdk bootstrap aws://{account}/{region}` in the app's folder")
 }

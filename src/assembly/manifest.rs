@@ -9,10 +9,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use super::asset::{self, Asset, FileSource};
+use super::asset_manifest;
 use super::metadata::Metadata;
-use super::{Assembly, Bootstrap, MANIFEST, StackArtifact, is_plain_name, read_json, unreadable};
+use super::{Assembly, Bootstrap, MANIFEST, StackArtifact};
+use crate::assets::{Asset, FileSource};
 use crate::error::{Error, Result};
+use crate::files::{read_json, unreadable};
+use crate::names::is_plain_name;
 use crate::names::{AccountId, Region, StackName};
 use crate::stack::Tags;
 
@@ -163,7 +166,7 @@ fn read_stack(folder: &Path, id: &str, artifact: &Artifact, all: &IndexMap<Strin
     for (id, dependency) in artifact.dependencies.iter().filter_map(|id| all.get_key_value(id)) {
         if dependency.kind == Kind::Assets {
             let AssetsProperties { file } = dependency.properties(id)?;
-            assets.extend(asset::read_manifest(&folder.join(file))?);
+            assets.extend(asset_manifest::read_manifest(&folder.join(file))?);
         }
     }
     let plain_files = assets.iter().flat_map(plain_files).collect();

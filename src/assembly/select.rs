@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Assembly, StackArtifact};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
+use crate::names::Environment;
 
 /// Which stacks come along with those that were named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +16,7 @@ pub enum Closure {
 
 impl Assembly {
     /// Each stack comes after those it depends on. No names means every stack.
-    pub fn select(&self, names: &[String], closure: Closure) -> Result<Vec<&StackArtifact>> {
+    pub fn select(&self, names: &[String], closure: Closure, caller: &Environment) -> Result<Vec<&StackArtifact>> {
         self.check_context()?;
         if self.stacks.is_empty() {
             return Err(Error::bad_input("the cloud assembly has no stacks").help("define a Stack in the app"));
@@ -28,7 +29,7 @@ impl Assembly {
         }
 
         let stacks: Vec<_> = chosen.into_iter().filter_map(|position| self.stacks.get(position)).collect();
-        let mut mistakes = name_clashes(&stacks);
+        let mut mistakes = name_clashes(&stacks, caller);
         if closure == Closure::WithDependencies {
             mistakes.extend(stacks.iter().flat_map(|stack| stack.errors.iter().cloned()));
         }
@@ -79,11 +80,12 @@ impl StackArtifact {
     }
 }
 
-fn name_clashes(stacks: &[&StackArtifact]) -> Vec<Diagnostic> {
+fn name_clashes(stacks: &[&StackArtifact], caller: &Environment) -> Vec<Diagnostic> {
     let mut paths = BTreeMap::new();
     let clashes = stacks.iter().filter_map(|stack| {
         let StackArtifact { name, account, region, display_path, .. } = stack;
-        let other = paths.insert((name, account, region), display_path)?;
+        let environment = (account.as_ref().unwrap_or(&caller.account), region.as_ref().unwrap_or(&caller.region));
+        let other = paths.insert((name, environment), display_path)?;
         let message = format!("{other} and {display_path} are both named {name}, in the same account and region");
         Some(Diagnostic::error(message).help("give one another stackName, or select one by its path with --stack"))
     });

@@ -97,7 +97,7 @@ impl CallError {
     }
 
     /// Whether the same call may succeed a little later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self.fault, Fault::Throttled | Fault::Unreachable | Fault::Unanswered)
     }
 

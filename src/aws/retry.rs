@@ -29,7 +29,7 @@ where
             Fault::Throttled => (&mut throttles, THROTTLES_ALLOWED),
             _ => (&mut failures, FAILURES_ALLOWED),
         };
-        if !error.is_passing() || *count == allowed {
+        if !error.is_transient() || *count == allowed {
             return Err(CallError { may_have_run, ..error });
         }
         tracing::debug!(fault = ?error.fault, code = error.code, "a call will be sent again");

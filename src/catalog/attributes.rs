@@ -2,7 +2,7 @@
 
 use super::identity::{SEPARATOR, text_at};
 use super::tables::referenced;
-use super::tables::references::{self, Reference};
+use super::tables::references::{self, RefValue};
 use super::tables::volatile;
 use super::{Kind, Node, PropertyPath, Route, Schema, words};
 use crate::names::Identifier;
@@ -50,9 +50,9 @@ impl Schema {
     pub fn attribute_source(&self, attribute: &Attribute) -> Option<PropertyPath> {
         match (attribute, self.entry(references::EXCEPTIONS), self.primary_identifier()) {
             (Attribute::Named(name), ..) => self.attribute_path(name),
-            (_, Some(Reference::Property(name) | Reference::DomainName(name)), _) => Some(PropertyPath::parse(name)),
-            (_, Some(Reference::EventRule), _) => Some(PropertyPath::parse("Name")),
-            (_, None | Some(Reference::SecurityGroup), [only]) => Some(only.clone()),
+            (_, Some(RefValue::Property(name) | RefValue::DomainName(name)), _) => Some(PropertyPath::parse(name)),
+            (_, Some(RefValue::EventRule), _) => Some(PropertyPath::parse("Name")),
+            (_, None | Some(RefValue::SecurityGroup), [only]) => Some(only.clone()),
             _ => None,
         }
     }
@@ -88,12 +88,12 @@ impl Schema {
         };
         match self.entry(references::EXCEPTIONS) {
             None => Some(identifier.to_string()),
-            Some(Reference::Property(name)) => property(name),
-            Some(Reference::DomainName(name)) => Some(property(name)?.trim_end_matches('.').to_owned()),
-            Some(Reference::Underscored(first, second)) => Some(format!("{}_{}", property(first)?, property(second)?)),
-            Some(Reference::SecurityGroup) if sent.get("VpcId").is_some() => Some(identifier.to_string()),
-            Some(Reference::SecurityGroup) => property("GroupName").or_else(|| model.map(|_| identifier.to_string())),
-            Some(Reference::EventRule) => {
+            Some(RefValue::Property(name)) => property(name),
+            Some(RefValue::DomainName(name)) => Some(property(name)?.trim_end_matches('.').to_owned()),
+            Some(RefValue::Underscored(first, second)) => Some(format!("{}_{}", property(first)?, property(second)?)),
+            Some(RefValue::SecurityGroup) if sent.get("VpcId").is_some() => Some(identifier.to_string()),
+            Some(RefValue::SecurityGroup) => property("GroupName").or_else(|| model.map(|_| identifier.to_string())),
+            Some(RefValue::EventRule) => {
                 let in_arn = || Some(identifier.as_str().split_once(":rule/")?.1.rsplit('/').next()?.to_owned());
                 let name = in_arn().or_else(|| property("Name"))?;
                 let bus = sent.get("EventBusName").and_then(Json::as_str).and_then(references::custom_bus);
@@ -129,8 +129,8 @@ impl Schema {
         };
         match (self.entry(references::EXCEPTIONS), self.primary_identifier()) {
             (None, [only]) => declared(only).map(Value::from),
-            (Some(Reference::Property(name)), _) => declared(&PropertyPath::parse(name)).map(Value::from),
-            (Some(Reference::EventRule), _) if properties.get("EventBusName").is_none() => {
+            (Some(RefValue::Property(name)), _) => declared(&PropertyPath::parse(name)).map(Value::from),
+            (Some(RefValue::EventRule), _) if properties.get("EventBusName").is_none() => {
                 declared(&PropertyPath::parse("Name")).map(Value::from)
             }
             _ => None,

@@ -1,7 +1,7 @@
 //! What tells one resource from another: identifiers, and the names that cannot be shared.
 
 use super::schema::paths_in;
-use super::tables::references::{self, Reference};
+use super::tables::references::{self, RefValue};
 use super::tables::{physical_ids, unique_keys};
 use super::{PropertyPath, Route, Schema};
 use crate::names::{Environment, Identifier};
@@ -84,14 +84,14 @@ impl Schema {
         match self.route() {
             Route::CloudControl => {}
             Route::Custom => return Some(Identifier::new(physical_id)),
-            Route::Service | Route::Twin(_) | Route::Unsupported => return None,
+            Route::Direct | Route::Expansion(_) | Route::Unsupported => return None,
         }
         if let Some(convert) = self.entry(physical_ids::CONVERSIONS) {
             return convert(physical_id, properties, environment).map(Identifier::new);
         }
         let predicted = self.predict_identifier(properties);
         match self.entry(references::EXCEPTIONS) {
-            Some(Reference::Property(name)) => self.join_identifier(|part| match part.name() == *name {
+            Some(RefValue::Property(name)) => self.join_identifier(|part| match part.name() == *name {
                 true => Some(physical_id.to_owned()),
                 false => text_at(part, properties),
             }),

@@ -6,6 +6,7 @@
 mod attributes;
 mod bundle;
 mod conform;
+mod expansion;
 mod identity;
 mod loader;
 mod naming;
@@ -16,19 +17,18 @@ pub mod tables;
 mod tags;
 #[cfg(test)]
 mod tests;
-mod twin;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use bundle::{bundled, bundled_document, bundled_names};
 pub use conform::{Problem, ProblemKind};
+pub use expansion::Expansion;
 pub use loader::{Loader, Registry};
 pub use naming::GeneratedName;
 pub use node::{Kind, Node};
 pub use path::PropertyPath;
 pub use schema::{Handler, Route, Schema};
-pub use twin::Twin;
 
 use crate::error::{Diagnostic, ErrorKind, Result};
 use crate::names::TypeName;

@@ -109,14 +109,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::value::Read;
+    use crate::value::Reference;
 
     #[test]
     fn a_path_spans_lists_and_stops_at_what_is_opaque() {
         let path = PropertyPath::from_schema("/properties/Rules/*/Name");
         let model = json!({"Rules": [{"Name": "a"}, {}, {"Name": "b"}]});
         assert_eq!(path.select_json(&model), [&json!("a"), &json!("b")]);
-        let unknown = Value::from(Read::StackId);
+        let unknown = Value::from(Reference::StackId);
         assert_eq!(path.select(&Value::map([("Rules".to_owned(), unknown.clone())])), [&unknown]);
     }
 

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::naming::NameRule;
 use super::tables::replacement::Change;
 use super::tables::{delete_order, durations, replacement, resending, routes, snapshots, stateful};
-use super::{Node, PropertyPath, Twin, bundle};
+use super::{Expansion, Node, PropertyPath, bundle};
 use crate::error::{Error, Result};
 use crate::names::TypeName;
 use crate::stack::Policy;
@@ -23,10 +23,10 @@ const DEFAULT_TIMEOUT_MINUTES: u32 = 120;
 pub enum Route {
     CloudControl,
     Custom,
-    /// A stand-in that calls the type's own service.
-    Service,
+    /// A provider that calls the type's own service.
+    Direct,
     /// Resources of another type, which Cloud Control can provision.
-    Twin(&'static Twin),
+    Expansion(&'static Expansion),
     Unsupported,
 }
 
@@ -97,6 +97,14 @@ impl Schema {
         Self::new(type_name.clone(), document, Handlers::default())
     }
 
+    /// The bundled schema of a type that a direct provider serves.
+    pub fn direct(type_name: &TypeName, create_only: &[&str]) -> Option<Self> {
+        let mut schema = Self::parse(&super::bundled_document(type_name)?).ok()?;
+        (schema.route, schema.is_snapshot) = (Route::Direct, true);
+        schema.correct(Change::Replaces, create_only);
+        Some(schema)
+    }
+
     fn new(type_name: TypeName, document: Json, handlers: Handlers) -> Self {
         let paths = |keyword| document.get(keyword).map(paths_in).unwrap_or_default();
         let mut schema = Self {
@@ -121,13 +129,13 @@ impl Schema {
         let Handlers { create, read, delete, .. } = &self.handlers;
         if self.type_name.is_custom() {
             Route::Custom
-        } else if routes::BY_SERVICE.contains(&self.short_name()) {
-            // Even once Cloud Control has the type: it would not know the stand-in's identifiers.
-            Route::Service
+        } else if let Some(expansion) = self.entry(routes::EXPANSIONS) {
+            // Even once Cloud Control has the type. Deleting the old parts would undo the new whole.
+            Route::Expansion(expansion)
         } else if create.is_some() && read.is_some() && delete.is_some() {
             Route::CloudControl
         } else {
-            self.entry(routes::TWINS).map_or(Route::Unsupported, Route::Twin)
+            Route::Unsupported
         }
     }
 
@@ -138,12 +146,16 @@ impl Schema {
         self.conditional_create_only.retain(|listed| !unmarked.contains(listed));
         self.create_only.extend(unmarked);
         for (change, pointers) in self.entries(replacement::OVERRIDES).collect::<Vec<_>>() {
-            for path in pointers.iter().map(|pointer| PropertyPath::parse(pointer)) {
-                self.create_only.retain(|listed| *listed != path);
-                self.conditional_create_only.retain(|listed| *listed != path);
-                if *change == Change::Replaces {
-                    self.create_only.push(path);
-                }
+            self.correct(*change, pointers);
+        }
+    }
+
+    fn correct(&mut self, change: Change, pointers: &[&str]) {
+        for path in pointers.iter().map(|pointer| PropertyPath::parse(pointer)) {
+            self.create_only.retain(|listed| *listed != path);
+            self.conditional_create_only.retain(|listed| *listed != path);
+            if change == Change::Replaces {
+                self.create_only.push(path);
             }
         }
     }
@@ -200,7 +212,7 @@ impl Schema {
     }
 
     pub fn can_update(&self) -> bool {
-        self.handlers.update.is_some() || matches!(self.route, Route::Custom | Route::Service | Route::Twin(_))
+        self.handlers.update.is_some() || matches!(self.route, Route::Custom | Route::Direct | Route::Expansion(_))
     }
 
     pub fn primary_identifier(&self) -> &[PropertyPath] {

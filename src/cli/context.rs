@@ -12,12 +12,14 @@ use super::render::activity::Naming;
 use super::screen::{Screen, Stream};
 use super::terminal::Terminal;
 use super::text::{CYAN, Line};
-use crate::account::{Account, Settings, StatePlace};
+use crate::accounts::{Accounts, Settings, StatePlace};
+use crate::apply::HeldSecrets;
 use crate::aws::{self, Session};
-use crate::engine::{self, AccountCheck, Consent, Engine, Options};
+use crate::engine::{Consent, Engine, Options};
 use crate::error::{Error, Result};
 use crate::local::LocalCloud;
 use crate::names::{Region, StackKey};
+use crate::source::AccountCheck;
 use crate::store::FolderStore;
 
 const LOCAL_FOLDER: &str = ".cloudlane";
@@ -57,7 +59,8 @@ pub struct Context {
 
 /// An account, and a terminal to work in it from.
 pub struct Connection {
-    pub account: Account,
+    pub accounts: Accounts,
+    held_secrets: HeldSecrets,
     pub terminal: Terminal,
     options: Options,
     interrupt: Interrupt,
@@ -68,9 +71,10 @@ impl Context {
         let options = Options { lease: lease()?.unwrap_or(options.lease), ..options };
         let (session, state, schema_cache) = if self.global.local { self.local()? } else { self.remote().await? };
         let settings = Settings { state, role_arn: self.global.role_arn.clone(), schema_cache };
-        let account = Account::connect(session, settings, self.screen.redactor.clone()).await?;
+        let held_secrets = HeldSecrets::new(self.screen.redactor.clone());
+        let accounts = Accounts::connect(session, settings, self.screen.redactor.clone()).await?;
         let terminal = self.terminal(options.consent, Stream::Results, Naming::WithinStack);
-        Ok(Connection { account, terminal, options, interrupt: self.interrupt.clone() })
+        Ok(Connection { accounts, held_secrets, terminal, options, interrupt: self.interrupt.clone() })
     }
 
     /// Whoever is asked must see the plan, even if results are redirected.
@@ -106,7 +110,13 @@ impl Context {
 impl Connection {
     pub fn engine(&self) -> Engine<'_> {
         let interrupt = self.interrupt.token.clone();
-        Engine { account: &self.account, console: &self.terminal, interrupt, options: self.options }
+        Engine {
+            accounts: &self.accounts,
+            held_secrets: &self.held_secrets,
+            console: &self.terminal,
+            interrupt,
+            options: self.options,
+        }
     }
 
     pub fn consent(&self) -> Consent {
@@ -114,11 +124,11 @@ impl Connection {
     }
 
     pub fn account_check(&self) -> AccountCheck {
-        if self.account.is_local() { AccountCheck::Waived } else { AccountCheck::Strict }
+        if self.accounts.is_local() { AccountCheck::Waived } else { AccountCheck::Strict }
     }
 
     pub fn stack(&self, name: &str) -> Result<StackKey> {
-        let keys = engine::named(&[name.to_owned()], &self.account.environment())?;
+        let keys = crate::source::named(&[name.to_owned()], &self.accounts.default_environment())?;
         keys.into_iter().next().ok_or_else(|| Error::bad_input("no stack was named"))
     }
 }

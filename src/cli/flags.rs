@@ -8,9 +8,10 @@ use clap::{Args, ValueHint};
 
 use super::context::Connection;
 use super::prompt;
-use crate::engine::{Consent, Deployment, Options, Replace, Selection, Wishes};
+use crate::engine::{Consent, Deployment, Options, Replace};
 use crate::error::{Error, Result};
 use crate::redact::MASK;
+use crate::source::{Selection, StackOverrides};
 use crate::template::{Parameters, read_parameter_file};
 
 #[derive(Args)]
@@ -76,12 +77,12 @@ pub struct Values {
 }
 
 impl Values {
-    pub fn wishes(&self) -> Result<Wishes> {
+    pub fn overrides(&self) -> Result<StackOverrides> {
         let given = self.parameters.parse()?;
         let mut parameters = self.parameter_file.as_deref().map(read_parameter_file).transpose()?.unwrap_or_default();
         parameters.extend(given);
         let tags = (!self.tags.is_empty()).then(|| self.tags.iter().cloned().collect());
-        Ok(Wishes { parameters, tags, termination_protection: None, without_signals: self.without_signals })
+        Ok(StackOverrides { parameters, tags, termination_protection: None, without_signals: self.without_signals })
     }
 }
 
@@ -128,10 +129,10 @@ impl Inputs {
         "no_rollback",
     ];
 
-    pub fn wishes(&self) -> Result<Wishes> {
-        let wishes = self.values.wishes()?;
-        let tags = wishes.tags.or_else(|| self.clear_tags.then(Default::default));
-        Ok(Wishes { tags, termination_protection: self.termination_protection, ..wishes })
+    pub fn overrides(&self) -> Result<StackOverrides> {
+        let overrides = self.values.overrides()?;
+        let tags = overrides.tags.or_else(|| self.clear_tags.then(Default::default));
+        Ok(StackOverrides { tags, termination_protection: self.termination_protection, ..overrides })
     }
 
     /// Refuses to write over a file that the command reads.
@@ -144,14 +145,14 @@ impl Inputs {
         Ok(())
     }
 
-    pub async fn deployment(&self, connection: &Connection, wishes: Wishes) -> Result<Deployment> {
-        let (environment, check) = (connection.account.environment(), connection.account_check());
-        let units = self.source.selection()?.units(&environment, check, &wishes.parameters).await?;
+    pub async fn deployment(&self, connection: &Connection, overrides: StackOverrides) -> Result<Deployment> {
+        let (environment, check) = (connection.accounts.default_environment(), connection.account_check());
+        let sources = self.source.selection()?.sources(&environment, check, &overrides.parameters).await?;
         let ids: Vec<String> = self.replace.iter().filter(|id| *id != ANY_RESOURCE).cloned().collect();
         let replace = Replace { any_fixed_name: ids.len() < self.replace.len(), ids };
         Ok(Deployment {
-            units,
-            wishes,
+            sources,
+            overrides,
             replace,
             lose_data: self.force_stateful_recreation,
             roll_back: !self.no_rollback,

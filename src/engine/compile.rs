@@ -6,20 +6,21 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use secrecy::ExposeSecret;
 
-use super::following::follow_sources;
-use super::outside::Outside;
-use super::{Engine, Unit, Wishes};
-use crate::account::Regional;
+use super::Engine;
+use super::dynamic_refs::tie_to_sources;
+use super::external_values::ExternalValues;
+use crate::accounts::Regional;
 use crate::aws::lookup;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::names::{Address, Region, TypeName};
+use crate::source::{StackOverrides, StackSource};
 use crate::stack::{Declaration, Output, Stack};
 use crate::state::State;
 use crate::template::{
     self, Compilation, Compiled, Facts, Inputs, Listing, MissingParameters, Need, SsmFact, Template, TemplateLocation,
 };
-use crate::value::{Read, Revealed, Value};
+use crate::value::{Reference, Revealed, Value};
 
 pub(super) const SSM_PARAMETER: &str = "AWS::SSM::Parameter";
 
@@ -29,7 +30,7 @@ pub(super) trait World {
     async fn zones(&self, region: &Region) -> Result<Vec<String>>;
     async fn ssm_parameter(&self, name: &str) -> Result<SsmFact>;
     async fn template_at(&self, url: &str, stack: &Address) -> Result<Template>;
-    async fn guess(&self, read: &Read) -> Result<Option<Value>>;
+    async fn guess(&self, read: &Reference) -> Result<Option<Value>>;
     async fn listing(&self, type_name: &TypeName) -> Listing;
 }
 
@@ -38,22 +39,26 @@ enum Answer {
     Zones(Region, Vec<String>),
     Ssm(String, SsmFact),
     Template(TemplateLocation, Result<Arc<Template>>),
-    Guess(Read, Option<Value>),
+    Guess(Reference, Option<Value>),
     Listing(TypeName, Listing),
 }
 
-pub(super) async fn compile(unit: &Unit, inputs: &Inputs<'_>, world: &impl World) -> Result<(Compiled, Catalog)> {
-    let loaded_types = unit.template.resource_types();
+pub(super) async fn compile(
+    source: &StackSource,
+    inputs: &Inputs<'_>,
+    world: &impl World,
+) -> Result<(Compiled, Catalog)> {
+    let loaded_types = source.template.resource_types();
     let mut facts = Facts { catalog: world.schemas(&loaded_types).await, loaded_types, ..Facts::default() };
     let mut compiled = loop {
-        let needs = match template::compile(&unit.template, inputs, &facts)? {
+        let needs = match template::compile(&source.template, inputs, &facts)? {
             Compilation::Done(compiled) => break *compiled,
             Compilation::Needs(needs) => needs,
         };
         let types =
             needs.iter().filter_map(|need| if let Need::Schema(name) = need { Some(name.clone()) } else { None });
         facts.loaded_types.extend(types);
-        let answers = try_join_all(needs.into_iter().map(|need| answer(need, unit, world)));
+        let answers = try_join_all(needs.into_iter().map(|need| answer(need, source, world)));
         let answers = {
             let (catalog, answers) = tokio::join!(world.schemas(&facts.loaded_types), answers);
             facts.catalog = catalog;
@@ -70,19 +75,17 @@ pub(super) async fn compile(unit: &Unit, inputs: &Inputs<'_>, world: &impl World
             }
         }
     };
-    follow_sources(&mut compiled.stack, &facts.catalog)?;
-    compiled.stack.after.clone_from(&unit.after);
-    if let Some(artifact) = &unit.artifact {
-        compiled.warnings.extend(artifact.warnings.iter().cloned());
-        for (address, declared) in &mut compiled.stack.resources {
-            declared.construct_path =
-                artifact.construct_paths.get(address.declared()).cloned().or(declared.construct_path.take());
-        }
+    tie_to_sources(&mut compiled.stack, &facts.catalog)?;
+    compiled.stack.after.clone_from(&source.after);
+    compiled.warnings.extend(source.warnings.iter().cloned());
+    for (address, declared) in &mut compiled.stack.resources {
+        declared.construct_path =
+            source.construct_paths.get(address.declared()).cloned().or(declared.construct_path.take());
     }
     Ok((compiled, facts.catalog))
 }
 
-async fn answer(need: Need, unit: &Unit, world: &impl World) -> Result<Answer> {
+async fn answer(need: Need, source: &StackSource, world: &impl World) -> Result<Answer> {
     Ok(match need {
         Need::Schema(_) => Answer::None,
         Need::AvailabilityZones(region) => Answer::Zones(region.clone(), world.zones(&region).await?),
@@ -92,12 +95,10 @@ async fn answer(need: Need, unit: &Unit, world: &impl World) -> Result<Answer> {
         Need::Template(location) => {
             let template = match &location {
                 TemplateLocation::Path(path) => Template::read(path),
-                TemplateLocation::Url { url, stack } => {
-                    match unit.artifact.as_ref().and_then(|artifact| artifact.nested_template(url)) {
-                        Some(path) => Template::read(&path),
-                        None => world.template_at(url, stack).await,
-                    }
-                }
+                TemplateLocation::Url { url, stack } => match source.nested_template(url) {
+                    Some(path) => Template::read(&path),
+                    None => world.template_at(url, stack).await,
+                },
             };
             Answer::Template(location, template.map(Arc::new))
         }
@@ -107,7 +108,7 @@ async fn answer(need: Need, unit: &Unit, world: &impl World) -> Result<Answer> {
 /// The account, as one stack of a run sees it.
 pub(super) struct Online<'a> {
     pub regional: Arc<Regional>,
-    pub outside: &'a Outside<'a>,
+    pub external: &'a ExternalValues<'a>,
     pub state: &'a State,
     /// The stacks of the run that come before this one, with their states.
     pub earlier: Vec<(&'a Stack, &'a State)>,
@@ -118,22 +119,22 @@ pub(super) struct Online<'a> {
 impl Engine<'_> {
     pub(super) async fn compile(
         &self,
-        unit: &Unit,
-        wishes: &Wishes,
+        source: &StackSource,
+        overrides: &StackOverrides,
         world: &Online<'_>,
     ) -> Result<(Compiled, Catalog)> {
         let inputs = Inputs {
             environment: &world.regional.environment,
-            name: &unit.key.name,
+            name: &source.key.name,
             stack_id: world.state.stored_id(),
-            given: &unit.given,
-            settings: unit.settings(&world.state.settings, wishes),
-            without_signals: wishes.without_signals,
+            given: &source.given,
+            settings: source.settings(&world.state.settings, overrides),
+            without_signals: overrides.without_signals,
             missing_parameters: MissingParameters::Refuse,
         };
-        let (compiled, catalog) = compile(unit, &inputs, world).await?;
+        let (compiled, catalog) = compile(source, &inputs, world).await?;
         for (secret, text) in &compiled.no_echo {
-            self.account.hold_secret(secret.clone(), Revealed::new(text.expose_secret().into()));
+            self.held_secrets.hold(secret.clone(), Revealed::new(text.expose_secret().into()));
         }
         Ok((compiled, catalog))
     }
@@ -150,7 +151,7 @@ pub(super) fn writer_of<'s>(stack: &'s Stack, name: &str) -> Option<&'s Address>
 
 impl World for Online<'_> {
     async fn schemas(&self, types: &BTreeSet<TypeName>) -> Catalog {
-        self.regional.schemas.load(types).await
+        self.regional.catalog(types).await
     }
 
     async fn zones(&self, region: &Region) -> Result<Vec<String>> {
@@ -161,11 +162,11 @@ impl World for Online<'_> {
         if self
             .earlier
             .iter()
-            .any(|(stack, _)| stack.key.region == self.state.key.region && writer_of(stack, name).is_some())
+            .any(|(stack, _)| stack.key.shares_environment(&self.state.key) && writer_of(stack, name).is_some())
         {
             return Ok(SsmFact::Later);
         }
-        Ok(match self.outside.ssm_parameter(&self.regional, name).await? {
+        Ok(match self.external.ssm_parameter(&self.regional, name).await? {
             Some(value) => SsmFact::Value(value),
             None if self.earlier.is_empty() => SsmFact::Missing,
             None => SsmFact::Later,
@@ -179,13 +180,13 @@ impl World for Online<'_> {
         }
     }
 
-    async fn guess(&self, read: &Read) -> Result<Option<Value>> {
+    async fn guess(&self, read: &Reference) -> Result<Option<Value>> {
         for (stack, state) in &self.earlier {
             let gives = |(name, output): &(&String, &Output)| match read {
-                Read::Export(export) => {
-                    stack.key.region == self.state.key.region && output.export.as_ref() == Some(export)
+                Reference::Export(export) => {
+                    stack.key.shares_environment(&self.state.key) && output.export.as_ref() == Some(export)
                 }
-                Read::Output { stack: key, name: wanted, role: None } => *key == stack.key && wanted == *name,
+                Reference::Output { stack: key, name: wanted, role: None } => *key == stack.key && wanted == *name,
                 _ => false,
             };
             if let Some((name, output)) = stack.outputs.iter().find(gives) {
@@ -194,10 +195,10 @@ impl World for Online<'_> {
             }
         }
         Ok(match read {
-            Read::Resource { address, attribute } => {
+            Reference::Resource { address, attribute } => {
                 self.state.resources.get(address).and_then(|record| record.attributes.get(attribute).cloned())
             }
-            _ => self.outside.supply(&self.state.key, read).await?.map(|supplied| supplied.value),
+            _ => self.external.supply(&self.state.key, read).await?.map(|supplied| supplied.value),
         })
     }
 

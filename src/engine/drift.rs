@@ -6,12 +6,12 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 
 use super::Engine;
-use super::outside::Outside;
-use crate::apply::{Vault, siblings};
+use super::external_values::ExternalValues;
+use crate::apply::siblings;
 use crate::aws::Urgency;
 use crate::catalog::Catalog;
+use crate::compare::{self, Difference, Siblings};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::model::{self, Difference, Siblings};
 use crate::names::{Address, InstanceId, StackKey};
 use crate::plan::{Effect, Observed, PropertyChange};
 use crate::provider::Live;
@@ -94,13 +94,13 @@ impl Engine<'_> {
     }
 
     pub(super) async fn compare(&self, state: &State) -> Result<Drift> {
-        let outside = Outside::new(self.account, std::slice::from_ref(state));
-        let (catalog, others) = tokio::try_join!(self.catalog(state, None), outside.bystanders(&state.key.region))?;
-        let siblings = siblings(others.iter().chain([state]), &state.key.region);
+        let external = ExternalValues::new(self.accounts, std::slice::from_ref(state));
+        let (catalog, others) = tokio::try_join!(self.catalog(state, None), external.other_stacks(&state.key))?;
+        let siblings = siblings(others.iter().chain([state]), &state.key);
         let findings = stream::iter(&state.resources).map(async |(address, record)| {
             let found = self.compare_one(&state.key, record, &catalog, &siblings).await;
             let finding = found
-                .unwrap_or_else(|error| Finding::Unreadable(self.account.redactor.scrub_reply(&error.to_string())));
+                .unwrap_or_else(|error| Finding::Unreadable(self.accounts.redactor.scrub_reply(&error.to_string())));
             DriftedResource { address: address.clone(), record: Arc::clone(record), finding }
         });
         Ok(Drift { key: state.key.clone(), resources: findings.buffered(READS_SIDE_BY_SIDE).collect().await })
@@ -113,19 +113,22 @@ impl Engine<'_> {
         catalog: &Catalog,
         siblings: &Siblings,
     ) -> Result<Finding> {
-        let (regional, schema) = (self.account.region(&key.region)?, catalog.get(record.type_name())?);
-        let read =
-            regional.providers.of(&schema)?.read(record.type_name(), &record.identifier, Urgency::default()).await;
+        let (regional, schema) = (self.accounts.of(key)?, catalog.get(record.type_name())?);
+        let read = regional
+            .providers
+            .get(record.provider)
+            .read(record.type_name(), &record.identifier, Urgency::default())
+            .await;
         let live = match read.map_err(|failure| Error::failed(failure.message))? {
             Live::Model(live) => live,
             Live::Gone => return Ok(Finding::Deleted),
             Live::Unreadable => return Ok(Finding::NotCheckable),
         };
-        let vault = Vault::new(self.account, &[]);
-        vault.note_live_secrets(record.applied(), live.expose());
-        let (declared, unavailable) = vault.reveal(&key.region, &schema, record.applied()).await;
+        let secrets = self.secrets();
+        secrets.note_live_secrets(record.applied(), live.expose());
+        let (declared, unavailable) = secrets.reveal(key, &schema, record.applied()).await;
         let attached = siblings.attached_to(&schema, &record.identifier, record.applied());
-        let mut comparison = model::drift(&schema, declared.expose(), live.expose(), &attached);
+        let mut comparison = compare::drift(&schema, declared.expose(), live.expose(), &attached);
 
         let unavailable: Vec<String> = unavailable.into_iter().map(|(pointer, _)| pointer).collect();
         let is_below = |path: &str, pointer: &String| path.len() >= pointer.len() && pointers_overlap(path, pointer);
@@ -134,7 +137,7 @@ impl Engine<'_> {
             .retain(|difference| !unavailable.iter().any(|pointer| is_below(&difference.path, pointer)));
         comparison.unchecked.extend(unavailable);
         for difference in &mut comparison.differences {
-            mask(difference, record.applied(), &self.account.redactor);
+            mask(difference, record.applied(), &self.accounts.redactor);
         }
         Ok(Finding::Compared { differences: comparison.differences, unchecked: comparison.unchecked })
     }

@@ -5,20 +5,23 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 
+use super::Engine;
 use super::compile::Online;
-use super::job::Aim;
-use super::outside::Outside;
-use super::{Engine, Unit, Wishes};
-use crate::apply::{Observing, Vault, survey};
+use super::external_values::ExternalValues;
+use super::job::CompiledGoal;
+use crate::apply::{AttributeReader, refresh};
 use crate::aws::Urgency;
 use crate::catalog::Schema;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::{Address, Identifier, InstanceId};
-use crate::plan::{Action, Change, Goal, Known, Permissions, Place, Plan, Purpose, StackPlan, Target, Wiring};
-use crate::provider::{Live, Verb};
+use crate::plan::{
+    Action, Change, Goal, GuardOverrides, Known, Plan, Purpose, ResourceRef, StackIndex, StackPlan, Target, Wiring,
+};
+use crate::provider::{Descriptor, Live, Verb};
+use crate::source::{StackOverrides, StackSource};
 use crate::stack::Stack;
 use crate::state::{Config, Entry, Record, State, Stored};
-use crate::value::{Attribute, Read, Value};
+use crate::value::{Attribute, Reference, Value};
 
 const READS_SIDE_BY_SIDE: usize = 32;
 
@@ -50,52 +53,59 @@ impl Finder for Named {
 
 impl Engine<'_> {
     /// `resources` are pairs of a logical id and an identifier. Gives how many were imported.
-    pub async fn import(&self, unit: &Unit, wishes: &Wishes, resources: &[(String, String)]) -> Result<usize> {
-        let stored = self.account.load(&unit.key).await?;
-        let goal = self.goal_for_import(unit, wishes, &stored.state, BTreeMap::new()).await?;
+    pub async fn import(
+        &self,
+        source: &StackSource,
+        overrides: &StackOverrides,
+        resources: &[(String, String)],
+    ) -> Result<usize> {
+        let stored = self.accounts.load(&source.key).await?;
+        let goal = self.goal_for_import(source, overrides, &stored.state, BTreeMap::new()).await?;
         let mut named = BTreeMap::new();
         for (id, identifier) in resources {
-            if named.insert(address_of(id, &goal.targets[0].stack)?, Identifier::new(identifier)).is_some() {
+            if named
+                .insert(address_of(id, &goal.targets[StackIndex::FIRST].stack)?, Identifier::new(identifier))
+                .is_some()
+            {
                 return Err(Error::bad_input(format!("--resource {id} was given twice")));
             }
         }
-        let state = stored.state.clone();
-        self.adopt(stored, state, goal, &Named(named)).await
+        self.adopt(stored, goal, &Named(named)).await
     }
 
     pub(super) async fn goal_for_import(
         &self,
-        unit: &Unit,
-        wishes: &Wishes,
+        source: &StackSource,
+        overrides: &StackOverrides,
         state: &State,
         nested: BTreeMap<Address, &[u8]>,
     ) -> Result<Goal> {
         let states = std::slice::from_ref(state);
-        let (outside, regional) = (Outside::new(self.account, states), self.account.region(&unit.key.region)?);
-        let world = Online { regional, outside: &outside, state, earlier: Vec::new(), nested };
-        let (compiled, _) = self.compile(unit, wishes, &world).await?;
+        let (external, regional) = (ExternalValues::new(self.accounts, states), self.accounts.of(&source.key)?);
+        let world = Online { regional, external: &external, state, earlier: Vec::new(), nested };
+        let (compiled, _) = self.compile(source, overrides, &world).await?;
         self.warn(&compiled.warnings);
-        let locations = compiled.external_reads.into_iter().map(|(read, at)| ((unit.key.clone(), read), at)).collect();
+        let locations =
+            compiled.external_reads.into_iter().map(|(read, at)| ((source.key.clone(), read), at)).collect();
         let catalog = self.catalog(state, Some(&compiled.stack)).await?;
-        let mut goal =
-            Aim::new(Purpose::Deploy, vec![Target::new(compiled.stack, catalog)], Permissions::default()).goal;
-        self.surround(&mut goal, &locations, states, &outside).await?;
+        let mut goal = CompiledGoal::new(
+            Purpose::Deploy,
+            vec![Target::new(compiled.stack, state.clone(), catalog)],
+            GuardOverrides::default(),
+        )
+        .goal;
+        self.link_stacks(&mut goal, &locations, &external).await?;
         Ok(goal)
     }
 
-    /// `state` is the stored one, or what it is about to become.
-    pub(super) async fn adopt(
-        &self,
-        stored: Stored,
-        mut state: State,
-        mut goal: Goal,
-        finder: &impl Finder,
-    ) -> Result<usize> {
-        survey(&Vault::new(self.account, &[]), &mut goal, std::slice::from_mut(&mut state)).await?;
-        let (wiring, stack) = (Wiring::new(&goal.targets)?, &goal.targets[0].stack);
+    /// The goal's state is the stored one, or what that is about to become.
+    pub(super) async fn adopt(&self, stored: Stored, mut goal: Goal, finder: &impl Finder) -> Result<usize> {
+        refresh(&self.secrets(), &mut goal).await?;
+        let mut state = goal.targets[StackIndex::FIRST].state.clone();
+        let (wiring, stack) = (Wiring::new(&goal.targets)?, &goal.targets[StackIndex::FIRST].stack);
         let adopted = self.read_all(&wiring, &mut state, finder).await?;
         for other in
-            Outside::new(self.account, std::slice::from_ref(&state)).bystanders(&state.key.region).await?.iter()
+            ExternalValues::new(self.accounts, std::slice::from_ref(&state)).other_stacks(&state.key).await?.iter()
         {
             adopted.values().try_for_each(|record| check_is_not_held(other, record))?;
         }
@@ -124,7 +134,7 @@ impl Engine<'_> {
         entries.extend(settled.map(|(token, _)| Entry::Settle(token.clone())));
         entries.extend(adopted.iter().map(|(address, record)| Entry::keep(address, Arc::clone(record))));
         // Outputs that exist stay as they are: changing an export is for a deploy and its guards.
-        let mut outputs = wiring.resolve_outputs(0, &Recorded(&state))?;
+        let mut outputs = wiring.resolve_outputs(StackIndex::FIRST, &Recorded(&state))?;
         outputs.retain(|_, output| !output.value.has_unknown());
         outputs.append(&mut state.outputs);
         entries.push(Entry::Publish(outputs));
@@ -150,7 +160,7 @@ impl Engine<'_> {
         for level in levels.into_values() {
             let known = &*state;
             let reads = stream::iter(level).map(async |(place, declared)| {
-                let schema = wiring.targets[0].catalog.get(&declared.type_name)?;
+                let schema = wiring.targets[StackIndex::FIRST].catalog.get(&declared.type_name)?;
                 let config = wiring.configure(place, declared, &schema, &Recorded(known))?;
                 let wanted = wanted.get(&place).map_or(&[][..], Vec::as_slice);
                 let record = self.read_one(known, place.address, &schema, config, wanted, finder).await;
@@ -187,9 +197,10 @@ impl Engine<'_> {
         finder: &impl Finder,
     ) -> Result<Record> {
         let identifier = finder.identify(address, schema, &config).await?;
-        let (regional, type_name) = (self.account.region(&state.key.region)?, schema.type_name());
-        let live = regional.providers.of(schema)?.read(type_name, &identifier, Urgency::default()).await;
-        let mut record = Record::new(InstanceId::random(), identifier, config);
+        let (regional, type_name) = (self.accounts.of(&state.key)?, schema.type_name());
+        let provider = Descriptor::of(schema)?.provider;
+        let live = regional.providers.get(provider).read(type_name, &identifier, Urgency::default()).await;
+        let mut record = Record::new(InstanceId::random(), provider, identifier, config);
         let identifier = &record.identifier;
         match live.map_err(|failure| Error::failed(format!("{identifier} cannot be read: {}", failure.message)))? {
             Live::Model(_) => {}
@@ -205,8 +216,8 @@ impl Engine<'_> {
                 record.attributes = finder.vouch(address).ok_or_else(unreadable)?;
             }
         }
-        let vault = Vault::new(self.account, &[]);
-        Observing { vault: &vault, stack: &state.key, schema, urgency: Urgency::default() }
+        let secrets = self.secrets();
+        AttributeReader { secrets: &secrets, stack: &state.key, schema, urgency: Urgency::default() }
             .add_missing(&mut record, wanted)
             .await?;
         Ok(record)
@@ -254,15 +265,15 @@ fn check_is_free(state: &State, address: &Address, record: &Record) -> Result<()
 struct Recorded<'a>(&'a State);
 
 impl Known for Recorded<'_> {
-    fn attribute(&self, place: Place<'_>, attribute: &Attribute) -> Option<Value> {
+    fn attribute(&self, place: ResourceRef<'_>, attribute: &Attribute) -> Option<Value> {
         self.0.resources.get(place.address)?.attributes.get(attribute).cloned()
     }
 
-    fn record(&self, place: Place<'_>) -> Option<Arc<Record>> {
+    fn record(&self, place: ResourceRef<'_>) -> Option<Arc<Record>> {
         self.0.resources.get(place.address).cloned()
     }
 
-    fn other(&self, _: usize, read: &Read) -> Option<Value> {
-        (*read == Read::StackId).then(|| self.0.id.as_str().into())
+    fn other(&self, _: StackIndex, read: &Reference) -> Option<Value> {
+        (*read == Reference::StackId).then(|| self.0.id.as_str().into())
     }
 }

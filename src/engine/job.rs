@@ -5,18 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::future::try_join_all;
 
 use super::compile::Online;
-use super::outside::Outside;
-use super::surroundings::{forget_parameters_that_change, regions_with_shared_parents};
-use super::{Drift, Engine, SavedPlan, Unit, Wishes};
-use crate::apply::{Vault, survey};
-use crate::assembly::{self, Asset};
+use super::cross_stack::{forget_parameters_that_change, load_other_stacks, with_shared_parents};
+use super::external_values::ExternalValues;
+use super::{Drift, Engine, SavedPlan};
+use crate::apply::refresh;
+use crate::assembly::{self};
+use crate::source::{StackOverrides, StackSource};
+
 use crate::catalog::Catalog;
 use crate::error::{Diagnostic, Error, ErrorKind, Location, Result};
 use crate::names::{StackKey, TypeName};
-use crate::plan::{self, Goal, Permissions, Plan, Purpose, Target};
+use crate::plan::{self, Goal, GuardOverrides, PerStack, Plan, Purpose, Target};
 use crate::stack::Stack;
 use crate::state::State;
-use crate::value::Read;
+use crate::value::Reference;
 
 pub enum Job {
     Deploy(Deployment),
@@ -26,8 +28,8 @@ pub enum Job {
 }
 
 pub struct Deployment {
-    pub units: Vec<Unit>,
-    pub wishes: Wishes,
+    pub sources: Vec<StackSource>,
+    pub overrides: StackOverrides,
     pub replace: Replace,
     pub lose_data: bool,
     pub roll_back: bool,
@@ -41,23 +43,23 @@ pub struct Replace {
     pub ids: Vec<String>,
 }
 
-pub struct Draft {
+pub struct PlannedRun {
     pub goal: Goal,
     pub plan: Plan,
 }
 
 /// The stacks that a job aims for, before anything is known of what surrounds them.
-pub(super) struct Aim {
+pub(super) struct CompiledGoal {
     pub goal: Goal,
     pub warnings: Vec<Diagnostic>,
     /// Where each stack's template asks for a value from outside.
-    pub reads: BTreeMap<(StackKey, Read), Location>,
+    pub reads: BTreeMap<(StackKey, Reference), Location>,
 }
 
-impl Aim {
-    pub fn new(purpose: Purpose, targets: Vec<Target>, permissions: Permissions) -> Self {
+impl CompiledGoal {
+    pub fn new(purpose: Purpose, targets: Vec<Target>, guard_overrides: GuardOverrides) -> Self {
         Self {
-            goal: Goal { purpose, targets, permissions, bystanders: Vec::new() },
+            goal: Goal { purpose, targets: targets.into(), guard_overrides, other_stacks: Vec::new() },
             warnings: Vec::new(),
             reads: BTreeMap::new(),
         }
@@ -67,7 +69,7 @@ impl Aim {
 impl Job {
     pub fn keys(&self) -> Vec<StackKey> {
         match self {
-            Self::Deploy(deployment) => deployment.units.iter().map(|unit| unit.key.clone()).collect(),
+            Self::Deploy(deployment) => deployment.sources.iter().map(|source| source.key.clone()).collect(),
             Self::Saved(saved) => saved.stacks.iter().map(|saved| saved.stack.key.clone()).collect(),
             Self::Destroy { stacks, .. } => stacks.clone(),
             Self::Revert { stack, .. } => vec![stack.clone()],
@@ -91,40 +93,40 @@ impl Job {
     }
 }
 
-impl Unit {
-    pub(super) fn assets(&self) -> &[Asset] {
-        self.artifact.as_ref().map_or(&[], |artifact| &artifact.assets)
-    }
-}
-
 impl Engine<'_> {
     /// Reads only.
-    pub(super) async fn draft(&self, job: &Job, mut states: Vec<State>) -> Result<Draft> {
-        let outside = Outside::new(self.account, &states);
-        let Aim { mut goal, warnings, reads } = self.aim(job, &states, &outside).await?;
-        self.surround(&mut goal, &reads, &states, &outside).await?;
-        survey(&Vault::new(self.account, &[]), &mut goal, &mut states).await?;
+    pub(super) async fn plan_from(&self, job: &Job, states: Vec<State>) -> Result<PlannedRun> {
+        let external = ExternalValues::new(self.accounts, &states);
+        let CompiledGoal { mut goal, warnings, reads } = self.compile_goal(job, &states, &external).await?;
+        self.link_stacks(&mut goal, &reads, &external).await?;
+        refresh(&self.secrets(), &mut goal).await?;
 
-        let mut plan = plan::plan(&goal, &states)?;
+        let mut plan = plan::plan(&goal)?;
         while forget_parameters_that_change(&mut goal, &plan) {
-            plan = plan::plan(&goal, &states)?;
+            plan = plan::plan(&goal)?;
         }
-        for region in regions_with_shared_parents(&goal, &plan) {
-            goal.bystanders.extend(outside.bystanders(&region).await?.iter().cloned());
-        }
+        let shared = with_shared_parents(&goal, &plan);
+        load_other_stacks(&mut goal, shared, &external).await?;
         plan.warnings.splice(0..0, warnings);
-        Ok(Draft { goal, plan })
+        Ok(PlannedRun { goal, plan })
     }
 
-    pub(super) async fn aim(&self, job: &Job, states: &[State], outside: &Outside<'_>) -> Result<Aim> {
-        let mut aim = match job {
-            Job::Deploy(deployment) => self.aim_to_deploy(deployment, states, outside).await?,
-            Job::Saved(saved) => saved.aim(),
+    pub(super) async fn compile_goal(
+        &self,
+        job: &Job,
+        states: &[State],
+        external: &ExternalValues<'_>,
+    ) -> Result<CompiledGoal> {
+        let mut compiled_goal = match job {
+            Job::Deploy(deployment) => self.compile_deployment(deployment, states, external).await?,
+            Job::Saved(saved) => saved.compile_goal(states)?,
             Job::Destroy { skip_final_snapshot, .. } => {
-                let targets =
-                    states.iter().map(|state| Target::new(Stack::empty(state.key.clone()), Catalog::default()));
-                let permissions = Permissions { skip_final_snapshot: *skip_final_snapshot, ..Permissions::default() };
-                Aim::new(Purpose::Destroy, targets.collect(), permissions)
+                let targets = states
+                    .iter()
+                    .map(|state| Target::new(Stack::empty(state.key.clone()), state.clone(), Catalog::default()));
+                let guard_overrides =
+                    GuardOverrides { skip_final_snapshot: *skip_final_snapshot, ..GuardOverrides::default() };
+                CompiledGoal::new(Purpose::Destroy, targets.collect(), guard_overrides)
             }
             Job::Revert { lose_data, .. } => {
                 let mut targets = Vec::new();
@@ -133,17 +135,20 @@ impl Engine<'_> {
                     drift.error().map_or(Ok(()), Err)?;
                     targets.push(Target {
                         observed: drift.observed(),
-                        ..Target::restoring(state, &[], Catalog::default())
+                        ..Target::restoring(state, state.clone(), &[], Catalog::default())
                     });
                 }
-                Aim::new(Purpose::Revert, targets, Permissions { lose_data: *lose_data, ..Permissions::default() })
+                CompiledGoal::new(
+                    Purpose::Revert,
+                    targets,
+                    GuardOverrides { lose_data: *lose_data, ..GuardOverrides::default() },
+                )
             }
         };
-        let catalogs =
-            aim.goal.targets.iter().zip(states).map(|(target, state)| self.catalog(state, Some(&target.stack)));
+        let catalogs = compiled_goal.goal.targets.iter().map(|target| self.catalog(&target.state, Some(&target.stack)));
         let catalogs = try_join_all(catalogs).await?;
-        aim.goal.targets.iter_mut().zip(catalogs).for_each(|(target, catalog)| target.catalog = catalog);
-        Ok(aim)
+        compiled_goal.goal.targets.iter_mut().zip(catalogs).for_each(|(target, catalog)| target.catalog = catalog);
+        Ok(compiled_goal)
     }
 
     /// The schemas of all that a stack has or is to have.
@@ -153,52 +158,63 @@ impl Engine<'_> {
         let declared = state.records().map(|(_, record)| record.declared()).chain(pending);
         let declared = declared.chain(desired.into_iter().flat_map(|stack| stack.resources.values()));
         let types: BTreeSet<TypeName> = declared.map(|declared| declared.type_name.clone()).collect();
-        Ok(self.account.region(&state.key.region)?.schemas.load(&types).await)
+        Ok(self.accounts.of(&state.key)?.catalog(&types).await)
     }
 
-    async fn aim_to_deploy(&self, deployment: &Deployment, states: &[State], outside: &Outside<'_>) -> Result<Aim> {
-        let Deployment { units, wishes, replace, lose_data, .. } = deployment;
-        let permissions =
-            Permissions { lose_data: *lose_data, delete_first: replace.any_fixed_name, skip_final_snapshot: false };
-        let (mut aim, mut mistakes) = (Aim::new(Purpose::Deploy, Vec::new(), permissions), Vec::new());
-        self.check_bootstrap(units).await?;
-        for (unit, state) in units.iter().zip(states) {
-            let compiled = aim.goal.targets.iter().filter(|target| unit.after.contains(target.key()));
-            let earlier = compiled
-                .filter_map(|target| Some((&target.stack, states.iter().find(|state| state.key == *target.key())?)));
-            let regional = self.account.region(&unit.key.region)?;
-            let world = Online { regional, outside, state, earlier: earlier.collect(), nested: BTreeMap::new() };
-            match self.compile(unit, wishes, &world).await {
+    async fn compile_deployment(
+        &self,
+        deployment: &Deployment,
+        states: &[State],
+        external: &ExternalValues<'_>,
+    ) -> Result<CompiledGoal> {
+        let Deployment { sources, overrides, replace, lose_data, .. } = deployment;
+        let guard_overrides =
+            GuardOverrides { lose_data: *lose_data, delete_first: replace.any_fixed_name, skip_final_snapshot: false };
+        let (mut compiled_goal, mut mistakes) =
+            (CompiledGoal::new(Purpose::Deploy, Vec::new(), guard_overrides), Vec::new());
+        self.check_bootstrap(sources).await?;
+        for source in sources {
+            let state = state_of(&source.key, states)?;
+            let compiled = compiled_goal.goal.targets.iter().filter(|target| source.after.contains(target.key()));
+            let earlier = compiled.map(|target| (&target.stack, &target.state));
+            let regional = self.accounts.of(&source.key)?;
+            let world = Online { regional, external, state, earlier: earlier.collect(), nested: BTreeMap::new() };
+            match self.compile(source, overrides, &world).await {
                 Ok((compiled, catalog)) => {
-                    aim.warnings.extend(compiled.warnings);
-                    aim.reads
-                        .extend(compiled.external_reads.into_iter().map(|(read, at)| ((unit.key.clone(), read), at)));
-                    aim.goal.targets.push(Target::new(compiled.stack, catalog));
+                    compiled_goal.warnings.extend(compiled.warnings);
+                    compiled_goal
+                        .reads
+                        .extend(compiled.external_reads.into_iter().map(|(read, at)| ((source.key.clone(), read), at)));
+                    compiled_goal.goal.targets.push(Target::new(compiled.stack, state.clone(), catalog));
                 }
                 Err(error) if error.kind == ErrorKind::BadInput => mistakes.extend(error.diagnostics),
                 Err(error) => return Err(error),
             }
         }
         if mistakes.is_empty() {
-            mistakes.extend(replace.ids.iter().filter_map(|id| force(id, &mut aim.goal.targets)));
+            mistakes.extend(replace.ids.iter().filter_map(|id| force(id, &mut compiled_goal.goal.targets)));
         }
-        if mistakes.is_empty() { Ok(aim) } else { Err(Error::new(ErrorKind::BadInput, mistakes)) }
+        if mistakes.is_empty() { Ok(compiled_goal) } else { Err(Error::new(ErrorKind::BadInput, mistakes)) }
     }
 
-    async fn check_bootstrap(&self, units: &[Unit]) -> Result<()> {
-        let needed = units.iter().filter(|_| !self.account.is_local()).filter_map(|unit| {
-            let bootstrap = unit.artifact.as_ref()?.bootstrap.as_ref()?;
-            Some(((&unit.key.region, &bootstrap.parameter, bootstrap.least_version), bootstrap))
-        });
-        let checks = needed.collect::<BTreeMap<_, _>>().into_iter().map(async |((region, ..), bootstrap)| {
-            let regional = self.account.region(region)?;
-            assembly::check_bootstrap(&regional.session, &regional.environment, bootstrap).await
+    async fn check_bootstrap(&self, sources: &[StackSource]) -> Result<()> {
+        let needed = sources
+            .iter()
+            .filter(|_| !self.accounts.is_local())
+            .filter_map(|source| Some((source.key.environment(), source.bootstrap.as_ref()?)));
+        let checks = needed.collect::<BTreeSet<_>>().into_iter().map(async |(environment, bootstrap)| {
+            assembly::check_bootstrap(&self.accounts.at(&environment)?.session, &environment, bootstrap).await
         });
         try_join_all(checks).await.map(drop)
     }
 }
 
-fn force(id: &str, targets: &mut [Target]) -> Option<Diagnostic> {
+pub(super) fn state_of<'s>(key: &StackKey, states: &'s [State]) -> Result<&'s State> {
+    let state = states.iter().find(|state| state.key == *key);
+    state.ok_or_else(|| Error::failed(format!("the state of stack {key} was not loaded")))
+}
+
+fn force(id: &str, targets: &mut PerStack<Target>) -> Option<Diagnostic> {
     let (stack, resource) = id
         .split_once(':')
         .filter(|(stack, _)| !stack.contains('['))

@@ -7,23 +7,23 @@ use super::Engine;
 use crate::apply::Event;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::StackKey;
-use crate::state::{Holder, Journal, Patience, Stored};
+use crate::state::{Holder, Journal, LockWait, Stored};
 
 const LOCKS_SIDE_BY_SIDE: usize = 16;
 
 impl Engine<'_> {
     pub(super) async fn load_all(&self, keys: &[StackKey]) -> Result<Vec<Stored>> {
-        try_join_all(keys.iter().map(|key| self.account.load(key))).await
+        try_join_all(keys.iter().map(|key| self.accounts.load(key))).await
     }
 
     /// A stack that must exist.
     pub async fn load(&self, key: &StackKey) -> Result<Stored> {
-        let stored = self.account.load(key).await?;
+        let stored = self.accounts.load(key).await?;
         if stored.state.stored_id().is_some() || stored.holder().is_some() {
             return Ok(stored);
         }
-        let shelf = &self.account.region(&key.region)?.shelf;
-        let (names, place) = (shelf.names().await?, shelf.address(&key.name));
+        let backend = &self.accounts.of(key)?.backend;
+        let (names, place) = (backend.names().await?, backend.address(&key.name));
         let missing = Diagnostic::error(format!("there is no stack {key} in {}: {place} does not exist", key.region))
             .help("`cloudlane state list` shows the stacks; check --region, --state and --local")
             .suggest(key.name.as_str(), names.iter().map(|name| name.as_str()));
@@ -31,9 +31,9 @@ impl Engine<'_> {
     }
 
     /// All of them, in the order given, or none.
-    pub(super) async fn lock(&self, stacks: Vec<Stored>, command: &str, patience: Patience) -> Result<Vec<Journal>> {
-        let holder = Holder::this_process(command, &self.account.caller);
-        let waits = matches!(patience, Patience::Wait(timeout) if !timeout.is_zero());
+    pub(super) async fn lock(&self, stacks: Vec<Stored>, command: &str, lock_wait: LockWait) -> Result<Vec<Journal>> {
+        let holder = Holder::this_process(command, &self.accounts.caller);
+        let waits = matches!(lock_wait, LockWait::Wait(timeout) if !timeout.is_zero());
         // Runs that wait take their locks one by one in the same order, so that neither waits on the other.
         let mut stacks: Vec<(usize, Stored)> = stacks.into_iter().enumerate().collect();
         stacks.sort_by(|(_, one), (_, other)| one.state.key.cmp(&other.state.key));
@@ -43,9 +43,9 @@ impl Engine<'_> {
                 self.console
                     .notify(Event::Note(&format!("waiting for the lock of stack {key}, held by {by} on {host}")));
             }
-            let shelf = &self.account.region(&key.region)?.shelf;
+            let backend = &self.accounts.of(key)?.backend;
             let opened =
-                Journal::open(shelf, stored, holder.clone(), self.options.lease, patience, &self.interrupt).await;
+                Journal::open(backend, stored, holder.clone(), self.options.lease, lock_wait, &self.interrupt).await;
             opened.map(|journal| (position, journal))
         });
         let results: Vec<Result<(usize, Journal)>> =
@@ -60,8 +60,8 @@ impl Engine<'_> {
         }
     }
 
-    pub(super) fn patience(&self) -> Patience {
-        Patience::Wait(self.options.lock_timeout)
+    pub(super) fn lock_wait(&self) -> LockWait {
+        LockWait::Wait(self.options.lock_timeout)
     }
 
     /// Gives `result` back, or the failure to close if the work itself went well.

@@ -2,23 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Engine;
 use super::import::Finder;
-use super::{Engine, Unit, Wishes};
-use crate::account::Regional;
-use crate::adopt::{self, DeployedStack};
-use crate::apply::Vault;
+use crate::accounts::Regional;
+use crate::apply::SecretResolver;
 use crate::aws::Urgency;
 use crate::catalog::{Route, Schema};
+use crate::cloudformation::{self, DeployedStack};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::{Address, Identifier, StackKey};
-use crate::plan::Goal;
-use crate::provider::Live;
+use crate::plan::{Goal, StackIndex};
+use crate::provider::{Descriptor, Live};
+use crate::source::{StackOverrides, StackSource};
 use crate::state::Config;
 use crate::template::{Parameters, Template};
-use crate::value::{Attribute, Read, Value};
+use crate::value::{Attribute, Reference, Value};
 
 struct Deployed<'a> {
-    vault: Vault<'a>,
+    secrets: SecretResolver<'a>,
+    stack: &'a StackKey,
     regional: &'a Regional,
     physical_ids: BTreeMap<Address, &'a str>,
     /// What custom resources returned, as far as it shows elsewhere.
@@ -28,9 +30,9 @@ struct Deployed<'a> {
 impl Engine<'_> {
     /// Gives how many resources were imported, and how to retire the old stack.
     pub async fn import_from_cloudformation(&self, key: &StackKey, no_echo: &Parameters) -> Result<(usize, String)> {
-        let regional = self.account.region(&key.region)?;
+        let regional = self.accounts.of(key)?;
         let (stored, deployed) =
-            tokio::try_join!(self.account.load(key), adopt::read_stack(&regional.session, &key.name))?;
+            tokio::try_join!(self.accounts.load(key), cloudformation::read_stack(&regional.session, &key.name))?;
         if !stored.state.holds_nothing() {
             return Err(Error::bad_input(format!(
                 "cloudlane already has a stack {key} with resources in {}",
@@ -38,7 +40,7 @@ impl Engine<'_> {
             )));
         }
         let template = Template::parse(&format!("the template of {key}"), &deployed.template)?;
-        let unit = Unit::of_template(key.clone(), template, self.parameters_of(&deployed, no_echo)?);
+        let source = StackSource::of_template(key.clone(), template, self.parameters_of(&deployed, no_echo)?);
 
         let mut state = stored.state.clone();
         (state.id, state.serial) = (deployed.id.clone(), state.serial.max(1));
@@ -54,15 +56,15 @@ impl Engine<'_> {
             nested.extend(parent.map(|parent| (parent, stack.template.as_slice())));
         }
         // The signals were sent long ago.
-        let wishes = Wishes { without_signals: true, ..Wishes::default() };
-        let goal = self.goal_for_import(&unit, &wishes, &state, nested).await?;
+        let overrides = StackOverrides { without_signals: true, ..StackOverrides::default() };
+        let goal = self.goal_for_import(&source, &overrides, &state, nested).await?;
         self.warn(&mismatches(&goal, &deployed, &physical_ids));
 
         let mut finder =
-            Deployed { vault: Vault::new(self.account, &[]), regional: &regional, physical_ids, data: BTreeMap::new() };
+            Deployed { secrets: self.secrets(), stack: key, regional: &regional, physical_ids, data: BTreeMap::new() };
         finder.data = finder.custom_data(&goal, &deployed).await;
-        let imported = self.adopt(stored, state, goal, &finder).await?;
-        Ok((imported, adopt::retirement_steps(&deployed, &key.name, &key.region)))
+        let imported = self.adopt(stored, goal, &finder).await?;
+        Ok((imported, cloudformation::retirement_steps(&deployed, &key.name, &key.region)))
     }
 
     /// CloudFormation does not return NoEcho values.
@@ -102,7 +104,8 @@ fn family(root: &DeployedStack) -> Vec<(Option<Address>, &DeployedStack)> {
 }
 
 fn mismatches(goal: &Goal, deployed: &DeployedStack, physical_ids: &BTreeMap<Address, &str>) -> Vec<Diagnostic> {
-    let declared: BTreeSet<&str> = goal.targets[0].stack.resources.keys().map(Address::declared).collect();
+    let declared: BTreeSet<&str> =
+        goal.targets[StackIndex::FIRST].stack.resources.keys().map(Address::declared).collect();
     let absent = declared.iter().filter(|id| !physical_ids.contains_key(**id)).map(|id| {
         Diagnostic::warning(format!(
             "{id} is in the template, but not in stack {}; the next deploy creates it",
@@ -124,10 +127,12 @@ impl Deployed<'_> {
         goal: &Goal,
         deployed: &DeployedStack,
     ) -> BTreeMap<Address, BTreeMap<Attribute, Value>> {
-        let target = &goal.targets[0];
+        let target = &goal.targets[StackIndex::FIRST];
         let custom_read = |value: &Value| {
             let Value::Unknown(read) = value else { return None };
-            let Read::Resource { address, attribute: attribute @ Attribute::Named(_) } = &**read else { return None };
+            let Reference::Resource { address, attribute: attribute @ Attribute::Named(_) } = &**read else {
+                return None;
+            };
             target.stack.resources.get(address)?.type_name.is_custom().then(|| (address.clone(), attribute.clone()))
         };
         let mut shown = Vec::new();
@@ -145,11 +150,12 @@ impl Deployed<'_> {
                 .collect();
             let Some(schema) = target.catalog.find(&declared.type_name).filter(|_| !reads.is_empty()) else { continue };
             let config = Config::new(declared.clone(), declared.properties.clone(), Vec::new());
-            let (Ok(identifier), Ok(provider)) =
-                (self.identify(address, &schema, &config).await, self.regional.providers.of(&schema))
+            let (Ok(identifier), Ok(descriptor)) =
+                (self.identify(address, &schema, &config).await, Descriptor::of(&schema))
             else {
                 continue;
             };
+            let provider = self.regional.providers.get(descriptor.provider);
             if let Ok(Live::Model(live)) = provider.read(&declared.type_name, &identifier, Urgency::default()).await {
                 shown.extend(
                     reads.into_iter().filter_map(|(at, read)| Some((read, Value::from(live.expose().pointer(&at)?)))),
@@ -172,21 +178,28 @@ impl Finder for Deployed<'_> {
     async fn identify(&self, address: &Address, schema: &Schema, config: &Config) -> Result<Identifier> {
         let Regional { session, environment, .. } = self.regional;
         let physical_id = self.physical_ids.get(address.declared()).copied().unwrap_or_default();
-        // A stand-in for a service's own calls finds its resource by the properties.
-        if matches!(schema.route(), Route::Service) {
+        // A direct provider finds its resource by the properties.
+        if matches!(schema.route(), Route::Direct) {
             return Ok(Identifier::new(physical_id));
         }
-        let (properties, _) = self.vault.reveal(&environment.region, schema, config.applied()).await;
-        if config.declared.stands_in_for.is_none() {
-            return adopt::find_identifier(session, environment, schema, physical_id, properties.expose()).await;
+        let (properties, _) = self.secrets.reveal(self.stack, schema, config.applied()).await;
+        if config.declared.expanded_from.is_none() {
+            return cloudformation::find_identifier(session, environment, schema, physical_id, properties.expose())
+                .await;
         }
         // The physical id is that of the whole, and says nothing of this part.
         let name = properties.expose().get("Name").and_then(|name| name.as_str()).unwrap_or_default();
         match schema.predict_identifier(properties.expose()) {
             Some(identifier) => Ok(identifier),
             None => {
-                adopt::find_identifier(session, environment, schema, name.trim_end_matches('.'), properties.expose())
-                    .await
+                cloudformation::find_identifier(
+                    session,
+                    environment,
+                    schema,
+                    name.trim_end_matches('.'),
+                    properties.expose(),
+                )
+                .await
             }
         }
     }

@@ -1,21 +1,22 @@
 //! The commands without their printing: from sources and state to a goal, a plan and a run.
 
 mod compile;
+mod cross_stack;
 mod drift;
-mod following;
+mod dynamic_refs;
+mod external_values;
 mod import;
 mod job;
 mod locks;
 mod migrate;
+mod no_echo;
 mod offline;
-mod outside;
 mod run;
 mod saved;
-mod source;
-mod surroundings;
+
+mod state_edit;
 #[cfg(test)]
 mod tests;
-mod upkeep;
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -23,18 +24,18 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 pub use drift::{Drift, DriftedResource, Finding};
-pub use job::{Deployment, Draft, Job, Replace};
+pub use job::{Deployment, Job, PlannedRun, Replace};
 pub use offline::compile_offline;
 pub use saved::SavedPlan;
-pub use source::{AccountCheck, Selection, Unit, Wishes, named};
 
-use crate::account::Account;
-use crate::apply::{Event, Observer, Rig};
+use crate::accounts::Accounts;
+use crate::apply::{ApplyContext, Event, HeldSecrets, Observer, SecretResolver};
 use crate::error::{Diagnostic, Error, Result};
 use crate::plan::Plan;
 
 pub struct Engine<'a> {
-    pub account: &'a Account,
+    pub accounts: &'a Accounts,
+    pub held_secrets: &'a HeldSecrets,
     pub console: &'a dyn Console,
     pub interrupt: CancellationToken,
     pub options: Options,
@@ -81,13 +82,19 @@ pub trait Console: Observer {
 }
 
 impl Engine<'_> {
-    fn rig(&self) -> Rig<'_> {
-        Rig {
-            account: self.account,
+    fn context(&self) -> ApplyContext<'_> {
+        ApplyContext {
+            accounts: self.accounts,
+            held_secrets: self.held_secrets,
             observer: self.console,
             interrupt: &self.interrupt,
             concurrency: self.options.concurrency,
         }
+    }
+
+    /// For use outside a run's locks.
+    fn secrets(&self) -> SecretResolver<'_> {
+        SecretResolver::new(self.accounts, self.held_secrets, &[])
     }
 
     fn warn<'d>(&self, warnings: impl IntoIterator<Item = &'d Diagnostic>) {

@@ -3,34 +3,34 @@
 use std::collections::BTreeSet;
 
 use super::compile::{World, compile};
-use super::source::AccountCheck;
-use super::{Selection, Unit, Wishes};
 use crate::catalog::Catalog;
 use crate::error::{Error, ErrorKind, Result};
 use crate::names::{Address, Environment, Region, TypeName};
+use crate::source::AccountCheck;
+use crate::source::{Selection, StackOverrides, StackSource};
 use crate::stack::Settings;
 use crate::template::{Compiled, Inputs, Listing, MissingParameters, SsmFact, Template};
-use crate::value::{Read, Value};
+use crate::value::{Reference, Value};
 
 /// The result is fit to look at, not to deploy: what only the account knows is assumed.
 pub async fn compile_offline(
     selection: &Selection,
-    wishes: &Wishes,
+    overrides: &StackOverrides,
     environment: &Environment,
-) -> Result<Vec<(Unit, Compiled)>> {
+) -> Result<Vec<(StackSource, Compiled)>> {
     let (mut stacks, mut mistakes) = (Vec::new(), Vec::new());
-    for unit in selection.units(environment, AccountCheck::Waived, &wishes.parameters).await? {
+    for source in selection.sources(environment, AccountCheck::Waived, &overrides.parameters).await? {
         let inputs = Inputs {
-            environment: &Environment { region: unit.key.region.clone(), ..environment.clone() },
-            name: &unit.key.name,
+            environment: &source.key.environment(),
+            name: &source.key.name,
             stack_id: None,
-            given: &unit.given,
-            settings: unit.settings(&Settings::default(), wishes),
-            without_signals: wishes.without_signals,
+            given: &source.given,
+            settings: source.settings(&Settings::default(), overrides),
+            without_signals: overrides.without_signals,
             missing_parameters: MissingParameters::Assume,
         };
-        match compile(&unit, &inputs, &Offline).await {
-            Ok((compiled, _)) => stacks.push((unit, compiled)),
+        match compile(&source, &inputs, &Offline).await {
+            Ok((compiled, _)) => stacks.push((source, compiled)),
             Err(error) => mistakes.extend(error.diagnostics),
         }
     }
@@ -41,7 +41,7 @@ struct Offline;
 
 impl World for Offline {
     async fn schemas(&self, _: &BTreeSet<TypeName>) -> Catalog {
-        Catalog::default()
+        crate::provider::with_direct_types(Catalog::default())
     }
 
     /// As many as the largest region has.
@@ -58,7 +58,7 @@ impl World for Offline {
             .help("give the nested template as a local path, or use `cloudlane plan`"))
     }
 
-    async fn guess(&self, _: &Read) -> Result<Option<Value>> {
+    async fn guess(&self, _: &Reference) -> Result<Option<Value>> {
         Ok(None)
     }
 

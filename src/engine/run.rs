@@ -1,36 +1,47 @@
 //! A job from start to end: plan, judge, ask, lock, recover, apply.
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
 
 use futures::future::{join_all, try_join_all};
 
-use super::outside::Outside;
-use super::{Consent, Draft, Engine, Job};
-use crate::apply::{self, Event, Report};
-use crate::assembly::{self, Asset};
+use super::external_values::ExternalValues;
+use super::{Consent, Engine, Job, PlannedRun};
+use crate::apply::{self, Report, Upload};
+use crate::assets::Asset;
+use crate::assets::{self, Publisher};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::names::StackKey;
+use crate::names::{Environment, StackKey};
 use crate::plan::{Plan, StackPlan};
 use crate::state::{Journal, State, Stored};
 
+#[derive(PartialEq)]
+enum Review {
+    NothingToDo,
+    Passed,
+    /// The user agreed just now.
+    Asked,
+}
+
 impl Engine<'_> {
     /// Takes no lock, and writes nothing.
-    pub async fn plan(&self, job: &Job) -> Result<Draft> {
+    pub async fn plan(&self, job: &Job) -> Result<PlannedRun> {
         let stored = self.load_for(job).await?;
         let unsettled = stored.iter().filter(|stored| stored.is_unsettled()).map(|stored| {
             Diagnostic::warning(format!("a run on stack {} is under way or was cut short", stored.state.key))
                 .help("this plan cannot know how its last operations end; a deploy finds that out first")
         });
         let unsettled: Vec<Diagnostic> = unsettled.collect();
-        let mut draft = self.draft(job, stored.into_iter().map(|stored| stored.state).collect()).await?;
-        draft.plan.warnings.extend(unsettled);
-        Ok(draft)
+        let mut planned_run = self.plan_from(job, stored.into_iter().map(|stored| stored.state).collect()).await?;
+        planned_run.plan.warnings.extend(unsettled);
+        Ok(planned_run)
     }
 
     /// `None` if there was nothing to do.
     pub async fn run(&self, job: &Job) -> Result<Option<Report>> {
         let mut journals = Vec::new();
-        let result = self.run_holding(job, &mut journals).await;
+        let result = self.plan_and_apply(job, &mut journals).await;
         let is_destroy = matches!(job, Job::Destroy { .. });
         let close =
             async |journal: Journal| if is_destroy { journal.close_and_erase().await } else { journal.close().await };
@@ -46,61 +57,75 @@ impl Engine<'_> {
 
     /// Schemas are fetched while state is.
     async fn load_for(&self, job: &Job) -> Result<Vec<Stored>> {
-        let units = if let Job::Deploy(deployment) = job { deployment.units.as_slice() } else { &[] };
-        let schemas = units.iter().map(async |unit| {
-            Some(self.account.region(&unit.key.region).ok()?.schemas.load(&unit.template.resource_types()).await)
+        let sources = if let Job::Deploy(deployment) = job { deployment.sources.as_slice() } else { &[] };
+        let schemas = sources.iter().map(async |source| {
+            Some(self.accounts.of(&source.key).ok()?.catalog(&source.template.resource_types()).await)
         });
         let keys = job.keys();
         tokio::join!(self.load_all(&keys), join_all(schemas)).0
     }
 
-    /// A run with nothing to do takes no lock, and neither does one that waits at the prompt.
-    async fn run_holding(&self, job: &Job, journals: &mut Vec<Journal>) -> Result<Option<Report>> {
+    /// The caller releases whatever is in `journals` afterwards.
+    async fn plan_and_apply(&self, job: &Job, journals: &mut Vec<Journal>) -> Result<Option<Report>> {
         let stored = self.load_for(job).await?;
-        if let Job::Saved(saved) = job {
-            saved.check_revisions(&stored)?;
-        }
-        if let Job::Destroy { .. } = job {
-            let absent = stored.iter().filter(|stored| stored.state.stored_id().is_none() && !stored.is_unsettled());
-            absent.for_each(|stored| {
-                self.warn([&Diagnostic::warning(format!("there is no stack {}", stored.state.key))])
-            });
-        }
-        let mut unlocked = Some(stored);
-        if self.options.consent != Consent::Withheld
-            && let Some(stored) = unlocked.take_if(|stored| stored.iter().any(Stored::is_unsettled))
-        {
-            *journals = self.lock(stored, job.command(), self.patience()).await?;
-        }
-
-        let mut agreed: Option<Plan> = if let Job::Saved(saved) = job { Some(saved.plan.clone()) } else { None };
-        let draft = loop {
-            self.recover(job, journals).await?;
-            let states = match &unlocked {
-                Some(stored) => stored.iter().map(|stored| stored.state.clone()).collect(),
-                None => journals.iter().map(Journal::state).collect(),
-            };
-            let draft = self.draft(job, states).await?;
-            let was_asked = self.review(job, &draft.plan, &mut agreed)?;
-            if !draft.plan.stacks.iter().any(|planned| has_work(job, planned)) {
-                return Ok(None);
-            }
-            let Some(stored) = unlocked.take() else { break draft };
-            *journals = self.lock(stored, job.command(), self.patience()).await?;
-            let is_current =
-                |(journal, planned): (&Journal, &StackPlan)| journal.read(State::revision) == planned.revision;
-            // While the question waited, what the plan read from other stacks may have moved too.
-            if !was_asked && journals.iter().zip(&draft.plan.stacks).all(is_current) {
-                break draft;
-            }
+        self.check_stored(job, &stored)?;
+        let Some(PlannedRun { goal, plan }) = self.agree_and_lock(job, stored, journals).await? else {
+            return Ok(None);
         };
-        self.publish_assets(job, &draft.plan).await?;
+        let scratch = matches!(job, Job::Saved(saved) if saved.has_assets()).then(tempfile::tempdir).transpose();
+        let scratch =
+            scratch.map_err(|error| Error::failed(format!("the plan's assets cannot be unpacked: {error}")))?;
+        let uploads = self.uploads(job, &plan, scratch.as_ref().map(tempfile::TempDir::path)).await?;
         let journals: Vec<&Journal> = journals.iter().collect();
-        apply::apply(&self.rig(), &draft.goal, &draft.plan, &journals, job.rolls_back()).await.map(Some)
+        apply::apply(&self.context(), &goal, &plan, &journals, &uploads, job.rolls_back()).await.map(Some)
     }
 
-    /// Lets a plan through only if the guards and the user do. True if the user was asked just now.
-    fn review(&self, job: &Job, plan: &Plan, agreed: &mut Option<Plan>) -> Result<bool> {
+    fn check_stored(&self, job: &Job, stored: &[Stored]) -> Result<()> {
+        match job {
+            Job::Saved(saved) => saved.check_revisions(stored)?,
+            Job::Destroy { .. } => {
+                for absent in
+                    stored.iter().filter(|stored| stored.state.stored_id().is_none() && !stored.is_unsettled())
+                {
+                    self.warn([&Diagnostic::warning(format!("there is no stack {}", absent.state.key))]);
+                }
+            }
+            Job::Deploy(_) | Job::Revert { .. } => {}
+        }
+        Ok(())
+    }
+
+    /// Gives a plan that holds under the locks, or `None` if there is nothing to do. Planning comes
+    /// first where it can, so that neither a run with nothing to do nor a prompt holds a lock.
+    async fn agree_and_lock(
+        &self,
+        job: &Job,
+        stored: Vec<Stored>,
+        journals: &mut Vec<Journal>,
+    ) -> Result<Option<PlannedRun>> {
+        let mut agreed = if let Job::Saved(saved) = job { Some(saved.plan.clone()) } else { None };
+        let must_recover = self.options.consent != Consent::Withheld && stored.iter().any(Stored::is_unsettled);
+        let mut unlocked_plan = None;
+        if !must_recover {
+            let planned = self.plan_from(job, stored.iter().map(|stored| stored.state.clone()).collect()).await?;
+            match self.review(job, &planned.plan, &mut agreed)? {
+                Review::NothingToDo => return Ok(None),
+                // While the question waited, what the plan read from other stacks may have moved.
+                Review::Asked => {}
+                Review::Passed => unlocked_plan = Some(planned),
+            }
+        }
+        *journals = self.lock(stored, job.command(), self.lock_wait()).await?;
+        if let Some(planned) = unlocked_plan.filter(|planned| is_current(&planned.plan, journals)) {
+            return Ok(Some(planned));
+        }
+        self.recover(job, journals).await?;
+        let planned = self.plan_from(job, journals.iter().map(Journal::state).collect()).await?;
+        Ok((self.review(job, &planned.plan, &mut agreed)? != Review::NothingToDo).then_some(planned))
+    }
+
+    /// Lets a plan through only if the guards and the user do.
+    fn review(&self, job: &Job, plan: &Plan, agreed: &mut Option<Plan>) -> Result<Review> {
         if agreed.is_none() || matches!(job, Job::Saved(_)) {
             self.warn(&plan.warnings);
         }
@@ -111,12 +136,15 @@ impl Engine<'_> {
         if !plan.refusals.is_empty() {
             return Err(Error::new(ErrorKind::Refused, plan.refusals.clone()));
         }
-        if agreed.is_some() || !plan.stacks.iter().any(|planned| has_work(job, planned)) {
-            return Ok(false);
+        if !plan.stacks.iter().any(|planned| has_work(job, planned)) {
+            return Ok(Review::NothingToDo);
+        }
+        if agreed.is_some() {
+            return Ok(Review::Passed);
         }
         self.confirm(if matches!(job, Job::Destroy { .. }) { "Destroy all of this?" } else { "Apply these changes?" })?;
         *agreed = (self.options.consent == Consent::Ask).then(|| plan.clone());
-        Ok(agreed.is_some())
+        Ok(if agreed.is_some() { Review::Asked } else { Review::Passed })
     }
 
     async fn recover(&self, job: &Job, journals: &[Journal]) -> Result<()> {
@@ -125,45 +153,63 @@ impl Engine<'_> {
         }
         let states: Vec<State> = journals.iter().map(Journal::state).collect();
         // Compiling also gives the NoEcho values that a request may have to be sent with again.
-        let aim = match job {
-            Job::Deploy(_) | Job::Saved(_) => Some(self.aim(job, &states, &Outside::new(self.account, &states)).await?),
+        let compiled_goal = match job {
+            Job::Deploy(_) | Job::Saved(_) => {
+                Some(self.compile_goal(job, &states, &ExternalValues::new(self.accounts, &states)).await?)
+            }
             Job::Destroy { .. } | Job::Revert { .. } => None,
         };
-        let recoveries = journals.iter().zip(&states).enumerate().map(async |(stack, (journal, state))| {
-            let desired = aim.as_ref().map(|aim| &aim.goal.targets[stack].stack);
-            apply::recover(&self.rig(), journal, &self.catalog(state, None).await?, desired).await
+        let recoveries = journals.iter().map(async |journal| {
+            let mut targets = compiled_goal.iter().flat_map(|compiled| &compiled.goal.targets);
+            let desired = targets.find(|target| target.key() == journal.key()).map(|target| &target.stack);
+            apply::recover(&self.context(), journal, &self.catalog(&journal.state(), None).await?, desired).await
         });
         let recovered: Result<()> = join_all(recoveries).await.into_iter().collect();
-        recovered.map_err(|error| self.account.redactor.scrub_error(error))
+        recovered.map_err(|error| self.accounts.redactor.scrub_error(error))
     }
 
-    async fn publish_assets(&self, job: &Job, plan: &Plan) -> Result<()> {
-        if self.account.is_local() {
-            return Ok(());
-        }
-        let scratch;
-        let assets: Vec<(&StackKey, Vec<Asset>)> = match job {
-            Job::Deploy(deployment) => {
-                deployment.units.iter().map(|unit| (&unit.key, unit.assets().to_vec())).collect()
+    /// The assets of the stacks that change. Those of a saved plan are unpacked into `scratch`.
+    async fn uploads(&self, job: &Job, plan: &Plan, scratch: Option<&Path>) -> Result<Vec<Upload>> {
+        let listed: Vec<(&StackKey, Vec<Asset>)> = match (job, scratch) {
+            _ if self.accounts.is_local() => Vec::new(),
+            (Job::Deploy(deployment), _) => {
+                deployment.sources.iter().map(|source| (&source.key, source.assets.clone())).collect()
             }
-            Job::Saved(saved) if saved.stacks.iter().any(|saved| !saved.assets.is_empty()) => {
-                scratch = tempfile::tempdir()
-                    .map_err(|error| Error::failed(format!("the plan's assets cannot be unpacked: {error}")))?;
-                saved.unpack_assets(scratch.path())?
-            }
-            _ => return Ok(()),
+            (Job::Saved(saved), Some(scratch)) => saved.unpack_assets(scratch)?,
+            _ => Vec::new(),
         };
-        let mut by_region = BTreeMap::<_, Vec<Asset>>::new();
-        for ((key, assets), _) in assets.into_iter().zip(&plan.stacks).filter(|(_, planned)| planned.needs_applying()) {
-            by_region.entry(&key.region).or_default().extend(assets);
+        let mut by_environment = BTreeMap::<Environment, Vec<_>>::new();
+        for (key, assets) in
+            listed.into_iter().filter(|(key, _)| plan.stack(key).is_some_and(StackPlan::needs_applying))
+        {
+            let environment = key.environment();
+            let assets = assets::resolve(&assets, &environment);
+            by_environment.entry(environment).or_default().extend(assets.into_iter().map(|asset| (key, asset)));
         }
-        let progress = |text: &str| self.console.notify(Event::Note(text));
-        let publishing = by_region.iter().map(async |(region, assets)| {
-            let regional = self.account.region(region)?;
-            assembly::publish(&regional.session, &regional.environment, assets, &progress).await
+        let uploads = by_environment.iter().map(async |(environment, listed)| {
+            let all: Vec<Asset> = listed.iter().map(|(_, asset)| asset.clone()).collect();
+            let (publisher, distinct) =
+                Publisher::open(&self.accounts.at(environment)?.session, environment, &all).await?;
+            let publisher = Rc::new(publisher);
+            let upload = |asset: Asset| {
+                let owners = listed.iter().filter(|(_, listed)| listed.shares_destination(&asset));
+                Upload {
+                    publisher: Rc::clone(&publisher),
+                    stacks: owners.map(|(key, _)| (*key).clone()).collect(),
+                    asset,
+                }
+            };
+            Ok::<Vec<Upload>, Error>(distinct.into_iter().map(upload).collect())
         });
-        try_join_all(publishing).await.map(drop)
+        Ok(try_join_all(uploads).await?.into_iter().flatten().collect())
     }
+}
+
+/// Whether no stack has changed since the plan was made.
+fn is_current(plan: &Plan, journals: &[Journal]) -> bool {
+    journals.iter().all(|journal| {
+        plan.stack(journal.key()).is_some_and(|planned| planned.revision == journal.read(State::revision))
+    })
 }
 
 /// Destroying a stack that holds nothing still removes its state.

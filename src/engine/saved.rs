@@ -5,22 +5,23 @@ use std::io::Write;
 use std::path::Path;
 
 use schemars::JsonSchema;
-use secrecy::ExposeSecret;
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::job::Aim;
-use super::{Deployment, Draft};
-use crate::account::Account;
-use crate::assembly::{self, Asset, PackedAsset};
+use super::job::{CompiledGoal, state_of};
+use super::{Deployment, Engine, PlannedRun};
+use crate::accounts::Accounts;
+use crate::assets;
+use crate::assets::{Asset, PackedAsset};
 use crate::catalog::Catalog;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::{Address, Environment, StackKey};
-use crate::plan::{self, Permissions, Plan, Purpose, Target};
+use crate::plan::{self, GuardOverrides, Plan, Purpose, Target};
 use crate::stack::Stack;
-use crate::state::{self, Format, Stored};
+use crate::state::{self, Document, Format, State, Stored};
 use crate::template::Parameters;
-use crate::value::{Revealed, Secret, Value};
+use crate::value::{Secret, Value};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -30,7 +31,8 @@ pub struct SavedPlan {
     environment: Environment,
     pub(super) plan: Plan,
     pub(super) stacks: Vec<SavedStack>,
-    permissions: Permissions,
+    #[serde(rename = "permissions")]
+    guard_overrides: GuardOverrides,
     pub(super) roll_back: bool,
     /// SHA-256 of this document without this field, to catch a file that was damaged or edited.
     checksum: String,
@@ -47,31 +49,28 @@ pub(super) struct SavedStack {
 }
 
 impl SavedPlan {
-    pub fn new(account: &Account, deployment: &Deployment, draft: &Draft) -> Result<Self> {
-        let stacks = draft.goal.targets.iter().zip(&deployment.units).zip(&draft.plan.stacks).map(
-            |((target, unit), planned)| {
-                let assets = if planned.needs_applying() && !account.is_local() {
-                    assembly::pack(unit.assets())?
-                } else {
-                    Vec::new()
-                };
-                let no_echo = crate::template::no_echo_parameters(&unit.template).into_iter().collect();
-                Ok(SavedStack { stack: target.stack.clone(), forced: target.forced.clone(), no_echo, assets })
-            },
-        );
+    pub fn new(accounts: &Accounts, deployment: &Deployment, planned_run: &PlannedRun) -> Result<Self> {
+        let stacks = planned_run.goal.with_plans(&planned_run.plan).map(|(target, planned)| {
+            let source = deployment.sources.iter().find(|source| source.key == *target.key());
+            let source = source.ok_or_else(|| Error::failed(format!("stack {} has no source", target.key())))?;
+            let is_published = planned.needs_applying() && !accounts.is_local();
+            let assets = if is_published { assets::pack(&source.assets)? } else { Vec::new() };
+            let no_echo = crate::template::no_echo_parameters(&source.template).into_iter().collect();
+            Ok(SavedStack { stack: target.stack.clone(), forced: target.forced.clone(), no_echo, assets })
+        });
         Ok(Self {
             format: Format,
-            environment: account.environment(),
-            plan: draft.plan.clone(),
+            environment: accounts.default_environment(),
+            plan: planned_run.plan.clone(),
             stacks: stacks.collect::<Result<_>>()?,
-            permissions: draft.goal.permissions.clone(),
+            guard_overrides: planned_run.goal.guard_overrides.clone(),
             roll_back: deployment.roll_back,
             checksum: String::new(),
         })
     }
 
     pub fn write(mut self, path: &Path) -> Result<()> {
-        self.checksum = checksum(state::decode(&state::encode_pretty(&self)?).unwrap_or_default());
+        self.checksum = checksum(state::decode_as_stored(&state::encode_pretty(&self)?).unwrap_or_default());
         let (bytes, folder) =
             (state::encode_pretty(&self)?, path.parent().filter(|folder| !folder.as_os_str().is_empty()));
         let written = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new("."))).and_then(|mut file| {
@@ -87,8 +86,8 @@ impl SavedPlan {
                 .help("make one with `cloudlane plan --out FILE`")
         };
         let bytes = std::fs::read(path).map_err(|error| bad(format!("cannot be read: {error}")))?;
-        let saved: Self = state::decode(&bytes).map_err(|why| bad(why.to_string()))?;
-        if saved.checksum != checksum(state::decode(&bytes).unwrap_or_default()) {
+        let saved: Self = state::decode(&bytes, Document::SavedPlan, None).map_err(|why| bad(why.to_string()))?;
+        if saved.checksum != checksum(state::decode_as_stored(&bytes).unwrap_or_default()) {
             return Err(bad("was changed after it was saved".to_owned()));
         }
         Ok(saved)
@@ -99,8 +98,8 @@ impl SavedPlan {
     }
 
     /// Checks that the plan is for this account, and takes the NoEcho values that it could not hold.
-    pub fn bind(&self, account: &Account, given: &Parameters) -> Result<()> {
-        let (was, is) = (&self.environment, account.environment());
+    pub fn bind(&self, engine: &Engine<'_>, given: &Parameters) -> Result<()> {
+        let (was, is) = (&self.environment, engine.accounts.default_environment());
         if *was != is {
             let (made, now) =
                 (format!("{} in {}", was.account, was.region), format!("{} in {}", is.account, is.region));
@@ -109,19 +108,15 @@ impl SavedPlan {
         let (mut unused, mut mistakes, mut differing): (BTreeSet<&String>, _, _) =
             (given.keys().collect(), Vec::new(), Vec::new());
         for SavedStack { stack, .. } in &self.stacks {
-            let environment = Environment { region: stack.key.region.clone(), ..is.clone() };
             for (name, planned) in no_echo_parameters(stack) {
                 let spellings = [format!("{}:{name}", stack.key), name.clone()];
                 unused.retain(|key| !spellings.contains(key));
-                let Some(text) =
-                    spellings.iter().find_map(|spelling| given.get(spelling)).map(ExposeSecret::expose_secret)
-                else {
+                let Some(text) = spellings.iter().find_map(|spelling| given.get(spelling)) else {
                     let missing = Diagnostic::error(format!("the plan does not hold the NoEcho parameter {name}"));
                     mistakes.push(missing.help(format!("give it again with -p {name}=VALUE")));
                     continue;
                 };
-                account.hold_secret(planned.clone(), Revealed::new(text.into()));
-                if Secret::parameter(&environment, &stack.key.name, name, text)? != *planned {
+                if !engine.hold_if_known(&stack.key, name, text, &[planned].into())? {
                     differing.push(format!("it was made with another value of {name}"));
                 }
             }
@@ -146,24 +141,33 @@ impl SavedPlan {
     }
 
     pub(super) fn check_revisions(&self, stored: &[Stored]) -> Result<()> {
-        let moved =
-            self.plan.stacks.iter().zip(stored).filter(|(planned, stored)| planned.revision != stored.state.revision());
-        let reasons: Vec<String> =
-            moved.map(|(planned, _)| format!("stack {} has changed since it was made", planned.key)).collect();
+        let has_moved = |stored: &&Stored| {
+            self.plan.stack(&stored.state.key).is_none_or(|planned| planned.revision != stored.state.revision())
+        };
+        let reasons: Vec<String> = stored
+            .iter()
+            .filter(has_moved)
+            .map(|stored| format!("stack {} has changed since it was made", stored.state.key))
+            .collect();
         if reasons.is_empty() { Ok(()) } else { Err(plan::stale(reasons)) }
     }
 
-    pub(super) fn aim(&self) -> Aim {
-        let target = |saved: &SavedStack| Target {
-            forced: saved.forced.clone(),
-            ..Target::new(saved.stack.clone(), Catalog::default())
+    pub(super) fn compile_goal(&self, states: &[State]) -> Result<CompiledGoal> {
+        let target = |SavedStack { stack, forced, .. }: &SavedStack| {
+            let state = state_of(&stack.key, states)?.clone();
+            Ok(Target { forced: forced.clone(), ..Target::new(stack.clone(), state, Catalog::default()) })
         };
-        Aim::new(Purpose::Deploy, self.stacks.iter().map(target).collect(), self.permissions.clone())
+        let targets = self.stacks.iter().map(target).collect::<Result<_>>()?;
+        Ok(CompiledGoal::new(Purpose::Deploy, targets, self.guard_overrides.clone()))
+    }
+
+    pub(super) fn has_assets(&self) -> bool {
+        self.stacks.iter().any(|saved| !saved.assets.is_empty())
     }
 
     pub(super) fn unpack_assets(&self, scratch: &Path) -> Result<Vec<(&StackKey, Vec<Asset>)>> {
         let unpacked = self.stacks.iter().enumerate().map(|(number, saved)| {
-            Ok((&saved.stack.key, assembly::unpack(&saved.assets, &scratch.join(number.to_string()))?))
+            Ok((&saved.stack.key, assets::unpack(&saved.assets, &scratch.join(number.to_string()))?))
         });
         unpacked.collect()
     }

@@ -3,27 +3,27 @@
 use std::collections::BTreeMap;
 
 use super::{EVERYTHING, Needs, Policy, Setting, StateBucket};
-use crate::assembly::fill_placeholders;
+use crate::assets::fill_placeholders;
 use crate::catalog;
-use crate::engine::Unit;
 use crate::error::{Diagnostic, Result};
 use crate::names::{Environment, TypeName};
+use crate::source::StackSource;
 use crate::stack::Stack;
-use crate::value::{DynamicReference, Json, Read, Secret, Value};
+use crate::value::{DynamicReference, Json, Reference, Secret, Value};
 
 /// The types that a rule may list.
 const LISTED_BY_RULES: [&str; 3] = ["AWS::EC2::SecurityGroup", "AWS::EC2::Subnet", "AWS::EC2::VPC"];
 
 pub fn allow(
     needs: &mut Needs,
-    unit: &Unit,
+    source: &StackSource,
     stack: &Stack,
     environment: &Environment,
     setting: &Setting,
 ) -> Result<()> {
     let policy = &mut needs.caller;
     allow_compiling(policy, stack);
-    if let Some(bootstrap) = unit.artifact.as_ref().and_then(|artifact| artifact.bootstrap.as_ref()) {
+    if let Some(bootstrap) = &source.bootstrap {
         allow_parameter(policy, &fill_placeholders(&bootstrap.parameter, environment), environment);
     }
     for read in stack.reads() {
@@ -63,12 +63,12 @@ fn allow_compiling(policy: &mut Policy, stack: &Stack) {
     }
 }
 
-fn allow_read(policy: &mut Policy, read: &Read, environment: &Environment, setting: &Setting) -> Result<()> {
+fn allow_read(policy: &mut Policy, read: &Reference, environment: &Environment, setting: &Setting) -> Result<()> {
     match read {
-        Read::Export(_) => policy.allow("LookUps", ["cloudformation:ListExports"], [EVERYTHING]),
-        Read::SsmParameter(name) => allow_parameter(policy, name, environment),
-        Read::Output { role: Some(role), .. } => policy.allow("OtherStacks", ["sts:AssumeRole"], [role]),
-        Read::Output { stack, role: None, .. } => {
+        Reference::Export(_) => policy.allow("LookUps", ["cloudformation:ListExports"], [EVERYTHING]),
+        Reference::SsmParameter(name) => allow_parameter(policy, name, environment),
+        Reference::Output { role: Some(role), .. } => policy.allow("OtherStacks", ["sts:AssumeRole"], [role]),
+        Reference::Output { stack, role: None, .. } => {
             let theirs = Environment { account: environment.account.clone(), region: stack.region.clone() };
             let described = arn("cloudformation", &format!("stack/{stack}/*"), &theirs);
             policy.allow("OtherStacks", ["cloudformation:DescribeStacks"], [described]);
@@ -76,7 +76,7 @@ fn allow_read(policy: &mut Policy, read: &Read, environment: &Environment, setti
             policy.allow("StateBucket", ["s3:ListBucket"], [&bucket.arn]);
             policy.allow("StateObjects", ["s3:GetObject"], [format!("{}*", bucket.folder)]);
         }
-        Read::Resource { .. } | Read::StackId => {}
+        Reference::Resource { .. } | Reference::StackId => {}
     }
     Ok(())
 }

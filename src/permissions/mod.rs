@@ -8,12 +8,12 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 pub use self::policy::{Placeholders, Policy};
-use crate::assembly;
+use crate::assets;
 use crate::catalog::{Catalog, Handler, Route};
-use crate::engine::Unit;
 use crate::error::{Diagnostic, Result};
-use crate::names::{AccountId, Environment};
+use crate::names::Environment;
 use crate::provider;
+use crate::source::StackSource;
 use crate::stack::{self, Declaration};
 use crate::store::S3Place;
 use crate::template::Compiled;
@@ -43,7 +43,6 @@ const MAKE_BUCKET: [&str; 7] = [
 ];
 
 pub struct Setting {
-    pub account: AccountId,
     pub placeholders: Placeholders,
     /// `s3://bucket[/prefix]`, or `None` for the default bucket.
     pub state: Option<String>,
@@ -58,20 +57,18 @@ pub struct Needs {
     pub warnings: Vec<Diagnostic>,
 }
 
-pub fn needed(stacks: &[(Unit, Compiled)], setting: &Setting) -> Result<Needs> {
+pub fn needed(stacks: &[(StackSource, Compiled)], setting: &Setting) -> Result<Needs> {
     let role = setting.role_arn.as_ref().map(|_| Policy::default());
     let mut needs = Needs { caller: Policy::default(), role, warnings: Vec::new() };
     needs.caller.allow("CloudControl", CLOUD_CONTROL, [EVERYTHING]);
-    for (unit, Compiled { stack, .. }) in stacks {
-        let environment = Environment { account: setting.account.clone(), region: stack.key.region.clone() };
+    for (source, Compiled { stack, .. }) in stacks {
+        let environment = stack.key.environment();
         let bucket = StateBucket::of(setting, &environment)?;
         bucket.allow_state(&mut needs.caller);
-        for (actions, resources) in
-            assembly::asset_permissions(unit.artifact.as_ref().map_or(&[], |app| &app.assets), &environment)
-        {
+        for (actions, resources) in assets::asset_permissions(&source.assets, &environment) {
             needs.caller.allow("Assets", actions, resources);
         }
-        lookups::allow(&mut needs, unit, stack, &environment, setting)?;
+        lookups::allow(&mut needs, source, stack, &environment, setting)?;
         stack.resources.values().try_for_each(|declared| needs.allow_resource(declared, &bucket))?;
     }
     needs.caller.generalise(&setting.placeholders);
@@ -88,7 +85,7 @@ pub fn trust_policy() -> Json {
 
 impl Needs {
     fn allow_resource(&mut self, declared: &Declaration, bucket: &StateBucket) -> Result<()> {
-        let schema = Catalog::default().get(&declared.type_name)?;
+        let schema = provider::with_direct_types(Catalog::default()).get(&declared.type_name)?;
         if schema.route() == Route::CloudControl {
             let handlers = [Handler::Create, Handler::Read, Handler::Update, Handler::Delete];
             let actions = handlers.into_iter().flat_map(|handler| schema.permissions(handler));

@@ -12,7 +12,7 @@ impl Plan {
     pub fn check_covers(&self, real: &Plan) -> Result<()> {
         let mut surprises = Vec::new();
         for real in &real.stacks {
-            match self.stacks.iter().find(|shown| shown.key == real.key) {
+            match self.stack(&real.key) {
                 Some(shown) if shown.revision == real.revision => surprises.extend(stack_surprises(shown, real)),
                 _ => surprises.push(format!("stack {} has changed since it was made", real.key)),
             }

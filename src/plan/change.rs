@@ -8,7 +8,7 @@ use crate::error::Diagnostic;
 use crate::names::{Address, ExportName, InstanceId, StackKey, TypeName};
 use crate::stack::Declaration;
 use crate::state::Revision;
-use crate::value::{Read, Value};
+use crate::value::{Reference, Value};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
@@ -24,6 +24,10 @@ impl Plan {
     /// Whether there is nothing to show.
     pub fn is_empty(&self) -> bool {
         self.stacks.iter().all(StackPlan::is_empty)
+    }
+
+    pub fn stack(&self, key: &StackKey) -> Option<&StackPlan> {
+        self.stacks.iter().find(|planned| planned.key == *key)
     }
 
     /// The same for the same inputs and state.
@@ -46,7 +50,7 @@ pub struct StackPlan {
     /// By address. An address may also have leftovers to delete, so it can occur more than once.
     pub changes: Vec<Change>,
     pub outputs: Vec<OutputChange>,
-    pub settings: Vec<Aspect>,
+    pub settings: Vec<SettingChange>,
     /// State must be written though nothing shows, say for a parameter that nothing reads.
     pub bookkeeping: bool,
     /// Nothing may be deleted yet, because another stack still holds an earlier value of an export.
@@ -85,7 +89,7 @@ pub struct Change {
     pub action: Action,
     pub properties: Vec<PropertyChange>,
     /// What changes besides properties. None of it calls a service.
-    pub aspects: Vec<Aspect>,
+    pub aspects: Vec<SettingChange>,
     pub takeover: Option<Takeover>,
     /// A custom resource that is sent a request only because a reader needs data that state lacks.
     pub reruns: bool,
@@ -127,7 +131,7 @@ pub enum Action {
     Replace(Replacement),
     Remove {
         instance: InstanceId,
-        why: Leaving,
+        why: RemovalReason,
         disposal: Disposal,
         holds_data: bool,
     },
@@ -200,7 +204,7 @@ pub enum Disposal {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub enum Leaving {
+pub enum RemovalReason {
     /// It is not in the template, or its stack is being destroyed.
     Undeclared,
     /// An earlier run replaced it.
@@ -233,6 +237,11 @@ impl PropertyChange {
         self.after.as_ref().is_some_and(Value::has_unknown)
     }
 
+    /// Whether the two values are sure to differ. Behind an unknown or a secret they may be the same.
+    pub fn is_settled(&self) -> bool {
+        !self.is_unknown() && !self.has_secret()
+    }
+
     pub fn has_secret(&self) -> bool {
         self.before.iter().chain(&self.after).any(Value::has_secret)
     }
@@ -249,20 +258,20 @@ pub enum Effect {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Cause {
-    pub read: Read,
+    pub read: Reference,
     pub stack: StackKey,
     pub address: Address,
 }
 
 /// A change to a policy, a dependency or a setting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Aspect {
+pub struct SettingChange {
     pub name: String,
     pub before: String,
     pub after: String,
 }
 
-impl Aspect {
+impl SettingChange {
     pub fn if_changed(name: &str, before: String, after: String) -> Option<Self> {
         (before != after).then(|| Self { name: name.to_owned(), before, after })
     }

@@ -2,13 +2,13 @@
 
 use super::{Effect, Observed, PropertyChange, Target};
 use crate::catalog::{PropertyPath, Schema};
-use crate::model::same;
+use crate::compare::same;
 use crate::state::Record;
 use crate::value::{Map, Value, child_pointer};
 
 impl Target {
     /// What it takes to bring a resource to `after`, the drift that was seen included.
-    pub fn changes_to(&self, record: &Record, schema: &Schema, after: &Value) -> Vec<PropertyChange> {
+    pub(super) fn changes_to(&self, record: &Record, schema: &Schema, after: &Value) -> Vec<PropertyChange> {
         let mut changes = changes_since(schema, record, after);
         if let Some(Observed::Drifted(drifted)) = self.observed.get(&record.instance) {
             changes.extend(drifted.iter().cloned().map(|change| {

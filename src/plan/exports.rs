@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Goal, Purpose, Wiring};
+use super::{Goal, Purpose, StackIndex, Wiring};
 use crate::error::{Diagnostic, Error, Result};
 use crate::names::{ExportName, StackKey};
 use crate::state::{Outputs, State};
-use crate::value::{Read, Secret, Value};
+use crate::value::{Reference, Secret, Value};
 
 pub(super) fn taken(name: &ExportName, stack: &StackKey, other: &StackKey) -> Error {
     Error::bad_input(format!("stack {stack} exports {name}, but so does stack {other}"))
@@ -19,11 +19,11 @@ fn exported<'a>(outputs: &'a Outputs, name: &ExportName) -> Option<&'a Value> {
 
 /// Each export of `source` that a stack outside the run has read: the importer, the name, and the value it got.
 fn imports<'a>(goal: &'a Goal, source: &'a State) -> impl Iterator<Item = (&'a StackKey, &'a ExportName, &'a Value)> {
-    goal.bystanders.iter().filter(|other| other.key.region == source.key.region).flat_map(move |importer| {
+    goal.other_stacks.iter().filter(|other| other.key.shares_environment(&source.key)).flat_map(move |importer| {
         importer.inputs().filter_map(move |input| match (&input.read, &input.from) {
-            (Read::Export(name), Some(from)) if *from == source.key => Some((&importer.key, name, &input.value)),
+            (Reference::Export(name), Some(from)) if *from == source.key => Some((&importer.key, name, &input.value)),
             // It was imported from CloudFormation, before the stack that exports it moved here.
-            (Read::Export(name), None) if exported(&source.outputs, name).is_some() => {
+            (Reference::Export(name), None) if exported(&source.outputs, name).is_some() => {
                 Some((&importer.key, name, &input.value))
             }
             _ => None,
@@ -93,13 +93,14 @@ pub(super) fn lagging_importer<'a>(
 }
 
 /// The refusals for a stack of the run that goes on importing what another of the run drops.
-pub(super) fn check_dropped(wiring: &Wiring<'_>, stack: usize, states: &[State]) -> Vec<Diagnostic> {
+pub(super) fn check_dropped(wiring: &Wiring<'_>, stack: StackIndex) -> Vec<Diagnostic> {
     let target = &wiring.targets[stack];
     let reads =
-        target.stack.reads().filter(|read| wiring.output(stack, read).is_none() && !target.outside.contains_key(read));
+        target.stack.reads().filter(|read| wiring.output(stack, read).is_none() && !target.external.contains_key(read));
     let dropped = reads.collect::<BTreeSet<_>>().into_iter().filter_map(|read| {
-        let Read::Export(name) = read else { return None };
-        let mut neighbours = states.iter().filter(|state| state.key.region == target.key().region);
+        let Reference::Export(name) = read else { return None };
+        let mut neighbours =
+            wiring.targets.iter().map(|other| &other.state).filter(|state| state.key.shares_environment(target.key()));
         let source = neighbours.find(|state| exported(&state.outputs, name).is_some())?;
         Some(in_use(&source.key, name, "go", target.key().name.as_str()))
     });
@@ -107,7 +108,7 @@ pub(super) fn check_dropped(wiring: &Wiring<'_>, stack: usize, states: &[State])
 }
 
 pub(super) fn check_names_are_free(goal: &Goal, key: &StackKey, outputs: &Outputs) -> Result<()> {
-    for other in goal.bystanders.iter().filter(|other| other.key.region == key.region) {
+    for other in goal.other_stacks.iter().filter(|other| other.key.shares_environment(key)) {
         let mut names = outputs.values().filter_map(|output| output.declared.export.as_ref());
         if let Some(name) = names.find(|name| exported(&other.outputs, name).is_some()) {
             return Err(taken(name, key, &other.key));

@@ -4,21 +4,51 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use typed_index_collections::TiVec;
 
-use super::PropertyChange;
 use super::restore::Baseline;
+use super::{Plan, PropertyChange, StackPlan};
 use crate::catalog::Catalog;
 use crate::names::{Address, InstanceId, StackKey};
 use crate::stack::Stack;
 use crate::state::State;
-use crate::value::{Read, Value};
+use crate::value::{Reference, Value};
+
+/// Which of a goal's targets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StackIndex(usize);
+
+impl StackIndex {
+    pub const FIRST: Self = Self(0);
+}
+
+impl From<usize> for StackIndex {
+    fn from(position: usize) -> Self {
+        Self(position)
+    }
+}
+
+impl From<StackIndex> for usize {
+    fn from(index: StackIndex) -> Self {
+        index.0
+    }
+}
+
+pub type PerStack<T> = TiVec<StackIndex, T>;
 
 pub struct Goal {
     pub purpose: Purpose,
-    pub targets: Vec<Target>,
-    pub permissions: Permissions,
-    /// The account's other stacks, where they may read the targets or be read by them.
-    pub bystanders: Vec<State>,
+    pub targets: PerStack<Target>,
+    pub guard_overrides: GuardOverrides,
+    /// The stacks outside the run, where they may read the targets or be read by them.
+    pub other_stacks: Vec<State>,
+}
+
+impl Goal {
+    /// Each target with what `plan` says of it.
+    pub fn with_plans<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Target, &'a StackPlan)> {
+        self.targets.iter().filter_map(|target| Some((target, plan.stack(target.key())?)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,12 +59,13 @@ pub enum Purpose {
     Revert,
 }
 
-/// One stack as it should be, with all that the planner may know about it besides its state.
+/// One stack: as it should be, as it is, and all else that the planner may know about it.
 pub struct Target {
     pub stack: Stack,
+    pub state: State,
     pub catalog: Catalog,
     /// What the stack reads from outside the run.
-    pub outside: BTreeMap<Read, Supplied>,
+    pub external: BTreeMap<Reference, Supplied>,
     /// Replaced whether they changed or not.
     pub forced: BTreeSet<Address>,
     pub observed: BTreeMap<InstanceId, Observed>,
@@ -43,11 +74,12 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn new(stack: Stack, catalog: Catalog) -> Self {
+    pub fn new(stack: Stack, state: State, catalog: Catalog) -> Self {
         Self {
             stack,
+            state,
             catalog,
-            outside: BTreeMap::new(),
+            external: BTreeMap::new(),
             forced: BTreeSet::new(),
             observed: BTreeMap::new(),
             baseline: None,
@@ -80,7 +112,7 @@ pub enum Observed {
 /// What the user has allowed beyond the default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Permissions {
+pub struct GuardOverrides {
     /// `--force-stateful-recreation`.
     pub lose_data: bool,
     /// A bare `--replace`.

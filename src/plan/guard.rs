@@ -1,6 +1,6 @@
 //! The refusals that stand between a plan and lost data.
 
-use super::{Disposal, Effect, Goal, Place, PropertyChange, Purpose, Removal, Trigger};
+use super::{Disposal, Effect, Goal, PropertyChange, Purpose, Removal, ResourceRef, Trigger};
 use crate::catalog::Schema;
 use crate::error::{Diagnostic, Location};
 use crate::stack::{Declaration, Policy};
@@ -12,7 +12,7 @@ const FORCE: &str = "--force-stateful-recreation";
 /// One resource giving way to another.
 pub struct Replacing<'a> {
     pub goal: &'a Goal,
-    pub place: Place<'a>,
+    pub place: ResourceRef<'a>,
     pub old: &'a Record,
     pub old_schema: &'a Schema,
     pub declared: &'a Declaration,
@@ -69,7 +69,7 @@ impl Replacing<'_> {
 
     fn data_refusal(&self) -> Option<Diagnostic> {
         let is_new = self.goal.undoes_create_of(self.place.stack, self.old);
-        if !self.holds_data() || self.disposal() == Disposal::Forget || self.goal.permissions.lose_data || is_new {
+        if !self.holds_data() || self.disposal() == Disposal::Forget || self.goal.guard_overrides.lose_data || is_new {
             return None;
         }
         let (subject, because) = (self.subject(), self.because());
@@ -81,7 +81,7 @@ impl Replacing<'_> {
 
     /// Why the old resource may not be deleted to free its name, if it may not.
     pub fn collision_refusal(&self) -> Option<Diagnostic> {
-        let asked = self.goal.permissions.delete_first
+        let asked = self.goal.guard_overrides.delete_first
             || self.goal.targets[self.place.stack].forced.contains(self.place.address)
             || self.goal.undoes_create_of(self.place.stack, self.old);
         let help = match self.disposal() {
@@ -128,7 +128,7 @@ impl Replacing<'_> {
 
 impl Goal {
     /// A resource as messages name it: with its stack, if the run has several.
-    pub fn describe(&self, place: Place<'_>, declared: &Declaration) -> String {
+    pub fn describe(&self, place: ResourceRef<'_>, declared: &Declaration) -> String {
         let (address, type_name) = (place.address, declared.declared_type());
         match self.targets.len() {
             1 => format!("{address} ({type_name})"),
@@ -136,15 +136,15 @@ impl Goal {
         }
     }
 
-    pub fn locate(&self, place: Place<'_>, pointer: &str) -> Option<Location> {
+    pub fn locate(&self, place: ResourceRef<'_>, pointer: &str) -> Option<Location> {
         self.targets[place.stack].stack.origins.get(place.address).map(|origin| origin.locate(pointer).clone())
     }
 
     /// `destroy` is itself the request to delete, and a replaced resource was judged when it was replaced.
-    pub(super) fn removal_refusal(&self, place: Place<'_>, removal: &Removal) -> Option<Diagnostic> {
+    pub(super) fn removal_refusal(&self, place: ResourceRef<'_>, removal: &Removal) -> Option<Diagnostic> {
         let loses_data = removal.holds_data && removal.disposal != Disposal::Forget;
-        let unasked = self.purpose == Purpose::Deploy && removal.why == super::Leaving::Undeclared;
-        (loses_data && unasked && !self.permissions.lose_data).then(|| {
+        let unasked = self.purpose == Purpose::Deploy && removal.why == super::RemovalReason::Undeclared;
+        (loses_data && unasked && !self.guard_overrides.lose_data).then(|| {
             let subject = self.describe(place, removal.record.declared());
             Diagnostic::error(format!("{subject} has left the template, so it would be deleted and its data lost"))
                 .code("STATEFUL_REPLACE_BLOCKED")

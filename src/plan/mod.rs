@@ -5,6 +5,7 @@
 
 mod binding;
 mod change;
+mod decision;
 mod diff;
 mod exports;
 mod goal;
@@ -19,13 +20,14 @@ mod wiring;
 
 pub use binding::stale;
 pub use change::{
-    Action, Aspect, Cause, Certainty, Change, Disposal, Effect, Leaving, OutputChange, Plan, PropertyChange,
-    Replacement, StackPlan, Takeover, Trigger,
+    Action, Cause, Certainty, Change, Disposal, Effect, OutputChange, Plan, PropertyChange, RemovalReason, Replacement,
+    SettingChange, StackPlan, Takeover, Trigger,
 };
+pub use decision::Decision;
 pub use exports::check_exports;
-pub use goal::{Goal, Observed, Permissions, Purpose, Supplied, Target};
+pub use goal::{Goal, GuardOverrides, Observed, PerStack, Purpose, StackIndex, Supplied, Target};
 pub use guard::Replacing;
-pub use order::{Place, break_cycles};
+pub use order::{ResourceRef, break_cycles};
 pub use planner::plan;
 pub use removal::Removal;
-pub use wiring::{Known, Wiring, in_place};
+pub use wiring::{Known, Wiring};

@@ -6,28 +6,28 @@ use petgraph::algo::{greedy_feedback_arc_set, is_cyclic_directed, toposort};
 use petgraph::graph::DiGraph;
 use petgraph::visit::EdgeRef;
 
-use super::Wiring;
+use super::{StackIndex, Wiring};
 use crate::names::Address;
 use crate::stack::Declaration;
 
 /// An address in one of the run's stacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place<'a> {
-    pub stack: usize,
+pub struct ResourceRef<'a> {
+    pub stack: StackIndex,
     pub address: &'a Address,
 }
 
 impl<'a> Wiring<'a> {
-    pub fn declarations(&self) -> impl Iterator<Item = (Place<'a>, &'a Declaration)> + use<'a> {
-        self.targets.iter().enumerate().flat_map(|(stack, target)| {
-            target.stack.resources.iter().map(move |(address, declared)| (Place { stack, address }, declared))
+    pub fn declarations(&self) -> impl Iterator<Item = (ResourceRef<'a>, &'a Declaration)> + use<'a> {
+        self.targets.iter_enumerated().flat_map(|(stack, target)| {
+            target.stack.resources.iter().map(move |(address, declared)| (ResourceRef { stack, address }, declared))
         })
     }
 
     /// The declared resources that must be ready before this one.
-    pub fn dependencies(&self, place: Place<'a>, declared: &'a Declaration) -> BTreeSet<Place<'a>> {
+    pub fn dependencies(&self, place: ResourceRef<'a>, declared: &'a Declaration) -> BTreeSet<ResourceRef<'a>> {
         let stack = place.stack;
-        let own = declared.depends_on.iter().map(|address| Place { stack, address });
+        let own = declared.depends_on.iter().map(|address| ResourceRef { stack, address });
         let read = declared.reads().into_iter().flat_map(|read| self.sources(stack, read)).map(|(source, _)| source);
         own.chain(read)
             .filter(|source| self.targets[source.stack].stack.resources.contains_key(source.address))
@@ -35,7 +35,7 @@ impl<'a> Wiring<'a> {
     }
 
     /// Every declared resource, after those it depends on.
-    pub fn in_order(&self) -> Vec<(Place<'a>, &'a Declaration)> {
+    pub fn in_order(&self) -> Vec<(ResourceRef<'a>, &'a Declaration)> {
         let mut graph = DiGraph::new();
         let nodes: HashMap<_, _> = self.declarations().map(|node| (node.0, graph.add_node(node))).collect();
         for node in graph.node_indices() {

@@ -2,21 +2,23 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::resource::{Foresight, Prospect};
+use super::resource::{Forecast, Forecasts};
 use super::takeover::Names;
-use super::{Action, Aspect, Change, Goal, OutputChange, Place, Plan, Purpose, StackPlan, Wiring, exports};
+use super::{
+    Action, Change, Goal, OutputChange, PerStack, Plan, Purpose, ResourceRef, SettingChange, StackIndex, StackPlan,
+    Target, Wiring, exports,
+};
 use crate::error::{Diagnostic, Result};
 use crate::names::InstanceId;
 use crate::stack::Settings;
-use crate::state::{Outputs, State, StoredOutput};
+use crate::state::{Outputs, StoredOutput};
 use crate::value::{Attribute, Secret, Value};
 
-/// `states` are those of the goal's targets, in the same order.
-pub fn plan(goal: &Goal, states: &[State]) -> Result<Plan> {
+pub fn plan(goal: &Goal) -> Result<Plan> {
     let wiring = Wiring::new(&goal.targets)?;
     let mut rerun = HashSet::new();
     loop {
-        let planner = Planner::new(goal, &wiring, states, &rerun).plan_resources()?;
+        let planner = Planner::new(goal, &wiring, &rerun).plan_resources()?;
         let more = planner.sources_of_forgotten_secrets();
         if more.is_subset(&rerun) {
             return planner.finish();
@@ -28,34 +30,35 @@ pub fn plan(goal: &Goal, states: &[State]) -> Result<Plan> {
 pub(super) struct Planner<'a> {
     pub goal: &'a Goal,
     pub wiring: &'a Wiring<'a>,
-    pub states: &'a [State],
+
     /// Custom resources to run again, because a change needs their NoEcho data.
     pub rerun: &'a HashSet<InstanceId>,
-    pub wanted: HashMap<Place<'a>, Vec<Attribute>>,
-    pub foresight: Foresight<'a>,
+    pub wanted: HashMap<ResourceRef<'a>, Vec<Attribute>>,
+    pub forecasts: Forecasts<'a>,
     /// Resources that have found a new address, or their old one again.
     pub taken: HashSet<&'a InstanceId>,
     pub names: Names<'a>,
     /// The secrets that the planned changes cannot do without.
     pub needed_secrets: HashSet<Secret>,
+    pub planned: PerStack<StackPlan>,
+    /// Its `stacks` are filled in last, from `planned`.
     pub plan: Plan,
 }
 
 impl<'a> Planner<'a> {
-    fn new(goal: &'a Goal, wiring: &'a Wiring<'a>, states: &'a [State], rerun: &'a HashSet<InstanceId>) -> Self {
-        let stacks =
-            states.iter().map(|state| StackPlan::new(state.key.clone(), state.revision(), Vec::new())).collect();
+    fn new(goal: &'a Goal, wiring: &'a Wiring<'a>, rerun: &'a HashSet<InstanceId>) -> Self {
+        let unchanged = |target: &Target| StackPlan::new(target.key().clone(), target.state.revision(), Vec::new());
         Self {
             goal,
             wiring,
-            states,
             rerun,
             wanted: wiring.wanted(),
-            foresight: Foresight { states, prospects: HashMap::new() },
+            forecasts: Forecasts { targets: &goal.targets, by_resource: HashMap::new() },
             taken: HashSet::new(),
-            names: Names::new(goal, states),
+            names: Names::new(goal),
             needed_secrets: HashSet::new(),
-            plan: Plan { stacks, ..Plan::default() },
+            planned: goal.targets.iter().map(unchanged).collect(),
+            plan: Plan::default(),
         }
     }
 
@@ -74,20 +77,20 @@ impl<'a> Planner<'a> {
         let needed: HashSet<&InstanceId> = (self.needed_secrets.iter())
             .filter_map(|secret| if let Secret::Attribute { instance, .. } = secret { Some(instance) } else { None })
             .collect();
-        let unchanged = self.foresight.prospects.values().filter_map(Prospect::unchanged);
+        let unchanged = self.forecasts.by_resource.values().filter_map(Forecast::unchanged);
         let sources = unchanged.filter(|record| record.type_name().is_custom() && needed.contains(&record.instance));
         sources.map(|record| record.instance.clone()).collect()
     }
 
     fn finish(mut self) -> Result<Plan> {
-        for (stack, state) in self.states.iter().enumerate() {
-            let target = &self.goal.targets[stack];
-            let outputs = self.wiring.resolve_outputs(stack, &self.foresight)?;
+        for (stack, target) in self.goal.targets.iter_enumerated() {
+            let state = &target.state;
+            let outputs = self.wiring.resolve_outputs(stack, &self.forecasts)?;
             self.guard_exports(stack, &outputs)?;
             self.plan.refusals.extend(self.goal.termination_refusal(state));
             self.plan_removals(stack, &outputs)?;
 
-            let planned = &mut self.plan.stacks[stack];
+            let planned = &mut self.planned[stack];
             planned.changes.sort_by(|one, other| one.address.cmp(&other.address));
             planned.outputs = output_changes(&state.outputs, &outputs);
             if self.goal.purpose != Purpose::Destroy {
@@ -97,31 +100,31 @@ impl<'a> Planner<'a> {
                     || (&state.settings, &state.after) != (&target.stack.settings, &target.stack.after);
             }
         }
-        Ok(self.plan)
+        Ok(Plan { stacks: self.planned.into(), ..self.plan })
     }
 
-    fn guard_exports(&mut self, stack: usize, outputs: &Outputs) -> Result<()> {
+    fn guard_exports(&mut self, stack: StackIndex, outputs: &Outputs) -> Result<()> {
         // Going back restores what importers have already read.
         if self.goal.purpose == Purpose::Rollback {
             return Ok(());
         }
-        let state = &self.states[stack];
+        let state = &self.goal.targets[stack].state;
         exports::check_names_are_free(self.goal, &state.key, outputs)?;
         let refusals =
             exports::check_exports(self.goal, state, outputs, |value| !self.is_expected_to_move(stack, value));
         self.plan.refusals.extend(refusals);
         if self.goal.purpose == Purpose::Deploy {
-            self.plan.refusals.extend(exports::check_dropped(self.wiring, stack, self.states));
+            self.plan.refusals.extend(exports::check_dropped(self.wiring, stack));
         }
         Ok(())
     }
 
-    fn plan_removals(&mut self, stack: usize, outputs: &Outputs) -> Result<()> {
-        let state = &self.states[stack];
+    fn plan_removals(&mut self, stack: StackIndex, outputs: &Outputs) -> Result<()> {
+        let state = &self.goal.targets[stack].state;
         let lagging =
             exports::lagging_importer(self.goal, state, outputs).filter(|_| self.goal.purpose == Purpose::Deploy);
         if let Some((importer, export)) = lagging {
-            self.plan.stacks[stack].holds_cleanup = true;
+            self.planned[stack].holds_cleanup = true;
             let message = format!(
                 "stack {importer} still uses an earlier value of export {export}, so nothing in {} is deleted yet",
                 state.key
@@ -132,14 +135,14 @@ impl<'a> Planner<'a> {
             return Ok(());
         }
         for address in state.resources.keys().chain(state.deposed.keys()).collect::<BTreeSet<_>>() {
-            let place = Place { stack, address };
+            let place = ResourceRef { stack, address };
             for removal in self.goal.removals(place, state)? {
                 let record = &removal.record;
                 if !self.taken.contains(&record.instance) {
                     self.plan.refusals.extend(self.goal.removal_refusal(place, &removal));
                     let super::Removal { why, disposal, holds_data, .. } = removal;
                     let action = Action::Remove { instance: record.instance.clone(), why, disposal, holds_data };
-                    self.plan.stacks[stack].changes.push(Change::new(address, record.declared(), action));
+                    self.planned[stack].changes.push(Change::new(address, record.declared(), action));
                 }
             }
         }
@@ -165,14 +168,14 @@ fn output_changes(before: &Outputs, after: &Outputs) -> Vec<OutputChange> {
     changes.collect()
 }
 
-fn setting_changes(before: &Settings, after: &Settings) -> Vec<Aspect> {
+fn setting_changes(before: &Settings, after: &Settings) -> Vec<SettingChange> {
     let tags = |settings: &Settings| {
         super::resource::listed(settings.tags.iter().map(|(key, value)| format!("{key}={value}")))
     };
     let protection = |settings: &Settings| if settings.termination_protection { "on" } else { "off" }.to_owned();
     let changes = [
-        Aspect::if_changed("tags", tags(before), tags(after)),
-        Aspect::if_changed("termination protection", protection(before), protection(after)),
+        SettingChange::if_changed("tags", tags(before), tags(after)),
+        SettingChange::if_changed("termination protection", protection(before), protection(after)),
     ];
     changes.into_iter().flatten().collect()
 }

@@ -6,16 +6,16 @@ use std::sync::Arc;
 use super::diff::additions;
 use super::planner::Planner;
 use super::{
-    Action, Aspect, Cause, Certainty, Change, Effect, Known, Place, PropertyChange, Replacement, Replacing, Takeover,
-    Trigger, in_place,
+    Action, Cause, Certainty, Change, Decision, Effect, Known, PerStack, PropertyChange, Replacement, Replacing,
+    ResourceRef, SettingChange, StackIndex, Takeover, Target, Trigger,
 };
 use crate::catalog::Schema;
 use crate::error::{Diagnostic, Result};
 use crate::stack::Declaration;
-use crate::state::{Config, Record, State};
-use crate::value::{Attribute, Read, Value};
+use crate::state::{Config, Record};
+use crate::value::{Attribute, Reference, Value};
 
-pub(super) enum Prospect<'a> {
+pub(super) enum Forecast<'a> {
     Unchanged(&'a Record),
     Updated {
         record: &'a Record,
@@ -30,25 +30,25 @@ pub(super) enum Prospect<'a> {
     },
 }
 
-impl<'a> Prospect<'a> {
+impl<'a> Forecast<'a> {
     pub fn unchanged(&self) -> Option<&'a Record> {
         if let Self::Unchanged(record) = self { Some(record) } else { None }
     }
 }
 
-pub(super) struct Foresight<'a> {
-    pub states: &'a [State],
-    pub prospects: HashMap<Place<'a>, Prospect<'a>>,
+pub(super) struct Forecasts<'a> {
+    pub targets: &'a PerStack<Target>,
+    pub by_resource: HashMap<ResourceRef<'a>, Forecast<'a>>,
 }
 
-impl Known for Foresight<'_> {
-    fn attribute(&self, place: Place<'_>, attribute: &Attribute) -> Option<Value> {
-        match self.prospects.get(&place)? {
-            Prospect::Unchanged(record) => record.attributes.get(attribute).cloned(),
-            Prospect::Updated { record, keeps_version, .. } if *attribute == Attribute::Version => {
+impl Known for Forecasts<'_> {
+    fn attribute(&self, place: ResourceRef<'_>, attribute: &Attribute) -> Option<Value> {
+        match self.by_resource.get(&place)? {
+            Forecast::Unchanged(record) => record.attributes.get(attribute).cloned(),
+            Forecast::Updated { record, keeps_version, .. } if *attribute == Attribute::Version => {
                 record.attributes.get(attribute).filter(|_| *keeps_version).cloned()
             }
-            Prospect::Updated { record, schema, changed, .. } => {
+            Forecast::Updated { record, schema, changed, .. } => {
                 let value = record.attributes.get(attribute)?;
                 // Any update reads its secrets again, so an attribute that echoes one may move.
                 let may_rotate = value.has_secret() && *attribute != Attribute::Ref;
@@ -56,45 +56,39 @@ impl Known for Foresight<'_> {
                     !record.type_name().is_custom() && !may_rotate && schema.survives_update(attribute, changed);
                 survives.then(|| value.clone())
             }
-            Prospect::New { .. } => None,
+            Forecast::New { .. } => None,
         }
     }
 
-    fn record(&self, place: Place<'_>) -> Option<Arc<Record>> {
-        self.states[place.stack].resources.get(place.address).cloned()
+    fn record(&self, place: ResourceRef<'_>) -> Option<Arc<Record>> {
+        self.targets[place.stack].state.resources.get(place.address).cloned()
     }
 
-    fn other(&self, stack: usize, read: &Read) -> Option<Value> {
-        self.states[stack].stored_id().filter(|_| *read == Read::StackId).map(|id| id.as_str().into())
+    fn other(&self, stack: StackIndex, read: &Reference) -> Option<Value> {
+        self.targets[stack].state.stored_id().filter(|_| *read == Reference::StackId).map(|id| id.as_str().into())
     }
 }
 
 /// A declared resource, with all that is known of its values.
 struct Wanted<'a> {
-    place: Place<'a>,
+    place: ResourceRef<'a>,
     declared: &'a Declaration,
     schema: Arc<Schema>,
     config: Config,
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn plan_resource(&mut self, place: Place<'a>, declared: &'a Declaration) -> Result<()> {
+    pub(super) fn plan_resource(&mut self, place: ResourceRef<'a>, declared: &'a Declaration) -> Result<()> {
         let target = &self.goal.targets[place.stack];
         let schema = target.catalog.get(&declared.type_name)?;
-        let config = self.wiring.configure(place, declared, &schema, &self.foresight)?;
+        let config = self.wiring.configure(place, declared, &schema, &self.forecasts)?;
         let takeover = self.find_takeover(place, &config, &schema);
         let wanted = Wanted { place, declared, schema, config };
-        let current =
-            self.states[place.stack].resources.get(place.address).filter(|record| !target.is_gone(&record.instance));
+        let current = target.state.resources.get(place.address).filter(|record| !target.is_gone(&record.instance));
 
         let mut change = Change::new(place.address, declared, Action::Update);
-        let prospect = match takeover.map(|(_, record)| record).or(current) {
-            Some(record) => self.plan_existing(&wanted, record, &mut change)?,
-            None => {
-                (change.action, change.properties) = (Action::Create, additions(wanted.config.applied()));
-                Prospect::New { expected: true, keeps_ref: false }
-            }
-        };
+        let existing = takeover.map(|(_, record)| &**record).or(current.map(|record| &**record));
+        let forecast = self.describe_decision(&wanted, existing, &mut change)?;
         if let Some((from, record)) = takeover {
             self.taken.insert(&record.instance);
             change.takeover = Some(Takeover { from: from.clone(), instance: record.instance.clone() });
@@ -105,65 +99,86 @@ impl<'a> Planner<'a> {
                 }
             }
         }
-        if matches!(prospect, Prospect::New { expected: true, .. }) {
+        if matches!(forecast, Forecast::New { expected: true, .. }) {
             self.claim_name(place, &wanted.config, &wanted.schema);
         }
-        let shows = prospect.unchanged().is_none() || !change.aspects.is_empty() || change.takeover.is_some();
+        let shows = forecast.unchanged().is_none() || !change.aspects.is_empty() || change.takeover.is_some();
         if shows {
             self.annotate(&wanted, &mut change);
-            self.plan.stacks[place.stack].changes.push(change);
+            self.planned[place.stack].changes.push(change);
         }
-        self.foresight.prospects.insert(place, prospect);
+        self.forecasts.by_resource.insert(place, forecast);
         Ok(())
     }
 
-    fn plan_existing(&mut self, wanted: &Wanted<'a>, record: &'a Record, change: &mut Change) -> Result<Prospect<'a>> {
-        let Wanted { place, declared, schema, .. } = wanted;
-        let target = &self.goal.targets[place.stack];
-        if *record.type_name() != declared.type_name {
-            let trigger = Trigger::Type(record.declared().declared_type().clone());
-            change.properties = additions(wanted.config.applied());
-            change.action = Action::Replace(self.replacement(wanted, record, trigger, Certainty::Certain, &[])?);
-            return Ok(Prospect::New { expected: true, keeps_ref: false });
-        }
+    /// Fills in `change` with what is decided, and forecasts what readers will get.
+    fn describe_decision(
+        &mut self,
+        wanted: &Wanted<'a>,
+        existing: Option<&'a Record>,
+        change: &mut Change,
+    ) -> Result<Forecast<'a>> {
+        let Wanted { place, schema, .. } = wanted;
+        let new = Forecast::New { expected: true, keeps_ref: false };
+        let (record, config, trigger) =
+            match self.goal.targets[place.stack].decide(place.address, existing, &wanted.config, schema)? {
+                Decision::Create => {
+                    (change.action, change.properties) = (Action::Create, additions(wanted.config.applied()));
+                    return Ok(new);
+                }
+                Decision::ChangeType { old, trigger } => {
+                    change.properties = additions(wanted.config.applied());
+                    change.action = Action::Replace(self.replacement(wanted, old, trigger, Certainty::Certain, &[])?);
+                    return Ok(new);
+                }
+                Decision::Keep { record, config } => (record, config, None),
+                Decision::Update { record, config, changes } => {
+                    change.properties = changes;
+                    (record, config, None)
+                }
+                Decision::Replace { old, config, changes, trigger } => {
+                    change.properties = changes;
+                    (old, config, Some(trigger))
+                }
+            };
+        self.planned[place.stack].bookkeeping |= config != record.config || record.delete_failed;
+        change.aspects = aspects(record.declared(), wanted.declared);
+        change.reruns = self.must_rerun(wanted, record);
 
-        let config = in_place(&wanted.config, &record.config, schema)?;
-        self.plan.stacks[place.stack].bookkeeping |= config != record.config || record.delete_failed;
-        change.properties = target.changes_to(record, schema, config.applied());
-        change.aspects = aspects(record.declared(), declared);
-        let lacks_data = |wanted: &Vec<Attribute>| wanted.iter().any(|name| !record.attributes.contains_key(name));
-        change.reruns = self.rerun.contains(&record.instance)
-            || (declared.type_name.is_custom()
-                && target.baseline.is_none()
-                && self.wanted.get(place).is_some_and(lacks_data));
-
-        let forced = target.forced.contains(place.address);
-        let by_properties =
-            change.properties.iter().filter_map(|property| self.certainty(wanted, record, property)).max();
-        let Some(certainty) = forced.then_some(Certainty::Certain).or(by_properties) else {
+        let certainty = match trigger {
+            Some(Trigger::Requested) => Some(Certainty::Certain),
+            _ => change.properties.iter().filter_map(|property| self.certainty(wanted, record, property)).max(),
+        };
+        let Some(certainty) = certainty else {
             if change.properties.is_empty() && !change.reruns {
-                return Ok(Prospect::Unchanged(record));
+                return Ok(Forecast::Unchanged(record));
             }
             let changed = change.properties.iter().map(|property| property.path.clone()).collect();
             let keeps_version = record.keeps_version(schema, config.applied());
-            return Ok(Prospect::Updated { record, schema: Arc::clone(schema), changed, keeps_version });
+            return Ok(Forecast::Updated { record, schema: Arc::clone(schema), changed, keeps_version });
         };
-        let trigger =
-            if forced && by_properties != Some(Certainty::Certain) { Trigger::Requested } else { Trigger::Properties };
+        let is_up_to_the_service = trigger.is_none();
+        let trigger = trigger.unwrap_or(Trigger::Properties);
         change.action = Action::Replace(self.replacement(wanted, record, trigger, certainty, &change.properties)?);
-
-        let is_up_to_the_service =
-            !forced && change.properties.iter().all(|property| property.effect != Effect::Replaces);
         let reference = schema.predict_ref(config.applied()).filter(|reference| !reference.has_unknown());
-        Ok(Prospect::New {
+        Ok(Forecast::New {
             expected: certainty >= Certainty::Likely && !is_up_to_the_service,
             keeps_ref: reference.is_some() && reference == schema.predict_ref(record.applied()),
         })
     }
 
+    /// Whether a custom resource must be sent a request, for data that state lacks.
+    fn must_rerun(&self, Wanted { place, declared, .. }: &Wanted<'a>, record: &Record) -> bool {
+        let lacks_data = |wanted: &Vec<Attribute>| wanted.iter().any(|name| !record.attributes.contains_key(name));
+        self.rerun.contains(&record.instance)
+            || (declared.type_name.is_custom()
+                && self.goal.targets[place.stack].baseline.is_none()
+                && self.wanted.get(place).is_some_and(lacks_data))
+    }
+
     /// How sure it is that this one change replaces the resource.
     fn certainty(&self, wanted: &Wanted<'a>, record: &Record, change: &PropertyChange) -> Option<Certainty> {
-        let is_settled = !change.is_unknown() && !change.has_secret();
+        let is_settled = change.is_settled();
         let property = change.path.split('/').nth(1).unwrap_or_default();
         let was_edited = record.declared().properties.get(property) != wanted.declared.properties.get(property);
         let will_move = change.after.as_ref().is_some_and(|after| self.is_expected_to_move(wanted.place.stack, after));
@@ -176,10 +191,10 @@ impl<'a> Planner<'a> {
     }
 
     /// Whether the value reads a resource that is being made anew, rather than one that is only updated.
-    pub(super) fn is_expected_to_move(&self, stack: usize, value: &Value) -> bool {
+    pub(super) fn is_expected_to_move(&self, stack: StackIndex, value: &Value) -> bool {
         let mut sources = value.reads().into_iter().flat_map(|read| self.wiring.sources(stack, read));
-        sources.any(|(place, attribute)| match self.foresight.prospects.get(&place) {
-            Some(Prospect::New { expected, keeps_ref }) => *expected && !(*keeps_ref && *attribute == Attribute::Ref),
+        sources.any(|(place, attribute)| match self.forecasts.by_resource.get(&place) {
+            Some(Forecast::New { expected, keeps_ref }) => *expected && !(*keeps_ref && *attribute == Attribute::Ref),
             _ => false,
         })
     }
@@ -220,10 +235,10 @@ impl<'a> Planner<'a> {
             for read in property.after.iter().flat_map(Value::reads) {
                 let unknown = self.wiring.sources(place.stack, read).into_iter();
                 let unknown =
-                    unknown.filter(|(source, attribute)| self.foresight.attribute(*source, attribute).is_none());
+                    unknown.filter(|(source, attribute)| self.forecasts.attribute(*source, attribute).is_none());
                 property.causes.extend(unknown.map(|(source, _)| Cause {
                     read: read.clone(),
-                    stack: self.states[source.stack].key.clone(),
+                    stack: self.goal.targets[source.stack].key().clone(),
                     address: source.address.clone(),
                 }));
             }
@@ -257,9 +272,10 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn aspects(before: &Declaration, after: &Declaration) -> Vec<Aspect> {
-    let changed =
-        |name, describe: &dyn Fn(&Declaration) -> String| Aspect::if_changed(name, describe(before), describe(after));
+fn aspects(before: &Declaration, after: &Declaration) -> Vec<SettingChange> {
+    let changed = |name, describe: &dyn Fn(&Declaration) -> String| {
+        SettingChange::if_changed(name, describe(before), describe(after))
+    };
     let changes = [
         changed("DeletionPolicy", &|declared| format!("{:?}", declared.deletion_policy)),
         changed("UpdateReplacePolicy", &|declared| format!("{:?}", declared.update_replace_policy)),

@@ -7,7 +7,7 @@ use crate::catalog::Catalog;
 use crate::names::{Address, InstanceId};
 use crate::stack::{Output, Stack};
 use crate::state::{Input, State};
-use crate::value::{Read, Value};
+use crate::value::{Reference, Value};
 
 pub struct Baseline {
     /// The resource that each address had.
@@ -20,8 +20,8 @@ pub struct Baseline {
 }
 
 impl Target {
-    /// `together` are the states of all the stacks that go back in the same run.
-    pub fn restoring(state: &State, together: &[State], catalog: Catalog) -> Self {
+    /// From `current` back to `state`. `together` are the earlier states of all the stacks that go back.
+    pub fn restoring(state: &State, current: State, together: &[&State], catalog: Catalog) -> Self {
         let follows = |input: &Input| source_value(input, state, together) == Some(&input.value);
         let mut stack = Stack::empty(state.key.clone());
         (stack.settings, stack.after) = (state.settings.clone(), state.after.clone());
@@ -36,28 +36,28 @@ impl Target {
             let frozen = record.config.inputs.iter().filter(|input| !follows(input));
             baseline.frozen.insert(address.clone(), frozen.cloned().collect());
         }
-        let mut outside = BTreeMap::new();
+        let mut external = BTreeMap::new();
         for (name, output) in &state.outputs {
-            let (external, own): (Vec<_>, Vec<_>) =
-                output.inputs.iter().partition(|input| !matches!(input.read, Read::Resource { .. }));
+            let (foreign, own): (Vec<_>, Vec<_>) =
+                output.inputs.iter().partition(|input| !matches!(input.read, Reference::Resource { .. }));
             let value = if own.into_iter().all(follows) { &output.declared.value } else { &output.value };
             stack.outputs.insert(name.clone(), Output { value: value.clone(), ..output.declared.clone() });
-            for Input { read, value, from } in external.into_iter().cloned() {
-                outside.insert(read, Supplied { value, from });
+            for Input { read, value, from } in foreign.into_iter().cloned() {
+                external.insert(read, Supplied { value, from });
             }
         }
-        Self { outside, baseline: Some(baseline), ..Self::new(stack, catalog) }
+        Self { external, baseline: Some(baseline), ..Self::new(stack, current, catalog) }
     }
 }
 
-fn source_value<'a>(input: &Input, own: &'a State, together: &'a [State]) -> Option<&'a Value> {
+fn source_value<'a>(input: &Input, own: &'a State, together: &[&'a State]) -> Option<&'a Value> {
     let outputs = || together.iter().find(|state| Some(&state.key) == input.from.as_ref()).map(|state| &state.outputs);
     match &input.read {
-        Read::Resource { address, attribute } => own.resources.get(address)?.attributes.get(attribute),
-        Read::Output { name, .. } => outputs()?.get(name).map(|output| &output.value),
-        Read::Export(name) => {
+        Reference::Resource { address, attribute } => own.resources.get(address)?.attributes.get(attribute),
+        Reference::Output { name, .. } => outputs()?.get(name).map(|output| &output.value),
+        Reference::Export(name) => {
             outputs()?.values().find(|output| output.declared.export.as_ref() == Some(name)).map(|output| &output.value)
         }
-        Read::SsmParameter(_) | Read::StackId => None,
+        Reference::SsmParameter(_) | Reference::StackId => None,
     }
 }

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use super::diff::changes_since;
 use super::planner::Planner;
-use super::{Effect, Goal, Place, in_place};
+use super::wiring::in_place;
+use super::{Effect, Goal, ResourceRef, StackIndex};
 use crate::catalog::Schema;
 use crate::error::Diagnostic;
 use crate::names::Address;
@@ -31,15 +32,16 @@ fn name_of(schema: &Schema, properties: &Value) -> Option<String> {
 #[derive(Default)]
 pub(super) struct Names<'a> {
     /// Those of resources on their way out, which another address can take over.
-    spare: HashMap<(usize, String), Held<'a>>,
+    spare: HashMap<(StackIndex, String), Held<'a>>,
     /// Those that a declared resource has, or is planned to get.
-    claimed: HashMap<(usize, String), &'a Address>,
+    claimed: HashMap<(StackIndex, String), &'a Address>,
 }
 
 impl<'a> Names<'a> {
-    pub fn new(goal: &Goal, states: &'a [State]) -> Self {
+    pub fn new(goal: &'a Goal) -> Self {
         let mut names = Self::default();
-        for (stack, (target, state)) in goal.targets.iter().zip(states).enumerate() {
+        for (stack, target) in goal.targets.iter_enumerated() {
+            let state = &target.state;
             let name = |record: &Record| {
                 Some((stack, name_of(&*target.catalog.find(record.type_name())?, &record.config.named())?))
             };
@@ -55,7 +57,7 @@ impl<'a> Names<'a> {
 
 impl<'a> Planner<'a> {
     /// Only a warning: the table of unique names may be stricter than the service is.
-    pub(super) fn claim_name(&mut self, place: Place<'a>, config: &Config, schema: &Schema) {
+    pub(super) fn claim_name(&mut self, place: ResourceRef<'a>, config: &Config, schema: &Schema) {
         let holder = name_of(schema, config.applied())
             .and_then(|name| self.names.claimed.insert((place.stack, name), place.address));
         if let Some(holder) = holder.filter(|holder| *holder != place.address) {
@@ -68,8 +70,9 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub(super) fn find_takeover(&self, place: Place<'a>, config: &Config, schema: &Schema) -> Option<Held<'a>> {
-        let (target, state) = (&self.goal.targets[place.stack], &self.states[place.stack]);
+    pub(super) fn find_takeover(&self, place: ResourceRef<'a>, config: &Config, schema: &Schema) -> Option<Held<'a>> {
+        let target = &self.goal.targets[place.stack];
+        let state = &target.state;
         let current = state.resources.get(place.address);
         let is_free =
             |(_, record): &Held<'_>| !self.taken.contains(&record.instance) && !target.is_gone(&record.instance);

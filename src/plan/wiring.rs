@@ -6,57 +6,57 @@ use std::sync::Arc;
 use petgraph::algo::{tarjan_scc, toposort};
 use petgraph::graphmap::DiGraphMap;
 
-use super::{Place, Target};
+use super::{PerStack, ResourceRef, StackIndex, Target};
 use crate::catalog::Schema;
 use crate::error::{Error, Result};
-use crate::names::{ExportName, Region, StackKey};
+use crate::names::{Environment, ExportName, StackKey};
 use crate::stack::{Declaration, Output, Tags};
 use crate::state::{Config, Input, Outputs, Record, StoredOutput};
-use crate::value::{Attribute, Read, Value};
+use crate::value::{Attribute, Reference, Value};
 
 /// The values that exist so far: foreseen ones while planning, real ones while applying.
 pub trait Known {
-    fn attribute(&self, place: Place<'_>, attribute: &Attribute) -> Option<Value>;
+    fn attribute(&self, place: ResourceRef<'_>, attribute: &Attribute) -> Option<Value>;
 
     /// The resource that state has at an address.
-    fn record(&self, place: Place<'_>) -> Option<Arc<Record>>;
+    fn record(&self, place: ResourceRef<'_>) -> Option<Arc<Record>>;
 
     /// A read that neither a resource nor a stack answers.
-    fn other(&self, stack: usize, read: &Read) -> Option<Value>;
+    fn other(&self, stack: StackIndex, read: &Reference) -> Option<Value>;
 }
 
-/// Stacks are numbered by their position among the targets.
+/// Follows references across the stacks of a run.
 pub struct Wiring<'a> {
-    pub targets: &'a [Target],
-    numbers: HashMap<&'a StackKey, usize>,
-    exports: HashMap<(&'a Region, &'a ExportName), (usize, &'a Output)>,
+    pub targets: &'a PerStack<Target>,
+    indexes: HashMap<&'a StackKey, StackIndex>,
+    exports: HashMap<(Environment, &'a ExportName), (StackIndex, &'a Output)>,
     /// For each stack, those of the run whose outputs it reads.
-    read_stacks: Vec<BTreeSet<usize>>,
+    read_stacks: PerStack<BTreeSet<StackIndex>>,
 }
 
 impl<'a> Wiring<'a> {
-    pub fn new(targets: &'a [Target]) -> Result<Self> {
-        let numbers = targets.iter().enumerate().map(|(number, target)| (target.key(), number)).collect();
-        let mut wiring = Self { targets, numbers, exports: HashMap::new(), read_stacks: Vec::new() };
-        for (number, target) in targets.iter().enumerate() {
+    pub fn new(targets: &'a PerStack<Target>) -> Result<Self> {
+        let indexes = targets.iter_enumerated().map(|(index, target)| (target.key(), index)).collect();
+        let mut wiring = Self { targets, indexes, exports: HashMap::new(), read_stacks: PerStack::new() };
+        for (index, target) in targets.iter_enumerated() {
             for output in target.stack.outputs.values() {
                 let Some(name) = &output.export else { continue };
-                if let Some((other, _)) = wiring.exports.insert((&target.key().region, name), (number, output)) {
+                if let Some((other, _)) = wiring.exports.insert((target.key().environment(), name), (index, output)) {
                     return Err(super::exports::taken(name, target.key(), targets[other].key()));
                 }
             }
         }
-        let read_by = |(number, target): (usize, &Target)| {
-            target.stack.reads().filter_map(|read| Some(wiring.output(number, read)?.0)).collect()
+        let read_by = |(index, target): (StackIndex, &Target)| {
+            target.stack.reads().filter_map(|read| Some(wiring.output(index, read)?.0)).collect()
         };
-        wiring.read_stacks = targets.iter().enumerate().map(read_by).collect();
+        wiring.read_stacks = targets.iter_enumerated().map(read_by).collect();
         wiring.check_for_cycles()?;
         Ok(wiring)
     }
 
     fn check_for_cycles(&self) -> Result<()> {
-        let edges = (0..self.targets.len()).flat_map(|stack| self.upstream(stack).map(move |earlier| (earlier, stack)));
-        let graph: DiGraphMap<usize, ()> = edges.collect();
+        let edges = self.targets.keys().flat_map(|stack| self.upstream(stack).map(move |earlier| (earlier, stack)));
+        let graph: DiGraphMap<StackIndex, ()> = edges.collect();
         let Err(cycle) = toposort(&graph, None) else { return Ok(()) };
         let members = tarjan_scc(&graph).into_iter().filter(|members| members.contains(&cycle.node_id())).flatten();
         let names: BTreeSet<&str> = members.map(|stack| self.targets[stack].key().name.as_str()).collect();
@@ -64,41 +64,41 @@ impl<'a> Wiring<'a> {
         Err(Error::bad_input(format!("these stacks depend on themselves or on each other in a circle: {names}")))
     }
 
-    pub fn number(&self, key: &StackKey) -> Option<usize> {
-        self.numbers.get(key).copied()
+    pub fn index(&self, key: &StackKey) -> Option<StackIndex> {
+        self.indexes.get(key).copied()
     }
 
     /// The stacks of the run that this one reads, or that its app puts before it.
-    pub fn upstream(&self, stack: usize) -> impl Iterator<Item = usize> {
-        let declared = self.targets[stack].stack.after.iter().filter_map(|key| self.number(key));
+    pub fn upstream(&self, stack: StackIndex) -> impl Iterator<Item = StackIndex> {
+        let declared = self.targets[stack].stack.after.iter().filter_map(|key| self.index(key));
         declared.chain(self.read_stacks[stack].iter().copied()).collect::<BTreeSet<_>>().into_iter()
     }
 
-    pub fn reads_stack(&self, reader: usize, source: usize) -> bool {
+    pub fn reads_stack(&self, reader: StackIndex, source: StackIndex) -> bool {
         self.read_stacks[reader].contains(&source)
     }
 
     /// The output, of a stack in the run, that answers a read.
-    pub fn output(&self, stack: usize, read: &Read) -> Option<(usize, &'a Output)> {
+    pub fn output(&self, stack: StackIndex, read: &Reference) -> Option<(StackIndex, &'a Output)> {
         match read {
-            Read::Export(name) => self.exports.get(&(&self.targets[stack].key().region, name)).copied(),
-            Read::Output { stack, name, role: None } => {
-                let number = self.number(stack)?;
-                Some((number, self.targets[number].stack.outputs.get(name)?))
+            Reference::Export(name) => self.exports.get(&(self.targets[stack].key().environment(), name)).copied(),
+            Reference::Output { stack, name, role: None } => {
+                let index = self.index(stack)?;
+                Some((index, self.targets[index].stack.outputs.get(name)?))
             }
             _ => None,
         }
     }
 
-    /// The attributes that a read comes down to, through any number of outputs.
-    pub fn sources<'r>(&self, stack: usize, read: &'r Read) -> BTreeSet<(Place<'r>, &'r Attribute)>
+    /// The attributes that a read comes down to, through any index of outputs.
+    pub fn sources<'r>(&self, stack: StackIndex, read: &'r Reference) -> BTreeSet<(ResourceRef<'r>, &'r Attribute)>
     where
         'a: 'r,
     {
         let (mut found, mut seen, mut waiting) = (BTreeSet::new(), BTreeSet::new(), vec![(stack, read)]);
         while let Some((stack, read)) = waiting.pop() {
-            if let Read::Resource { address, attribute } = read {
-                found.insert((Place { stack, address }, attribute));
+            if let Reference::Resource { address, attribute } = read {
+                found.insert((ResourceRef { stack, address }, attribute));
             } else if let Some((source, output)) = self.output(stack, read)
                 && seen.insert((stack, read))
             {
@@ -109,42 +109,48 @@ impl<'a> Wiring<'a> {
     }
 
     /// The attributes of each resource that something reads.
-    pub fn wanted(&self) -> HashMap<Place<'a>, Vec<Attribute>> {
-        let mut wanted: HashMap<Place<'a>, Vec<Attribute>> = HashMap::new();
-        for (stack, target) in self.targets.iter().enumerate() {
+    pub fn wanted(&self) -> HashMap<ResourceRef<'a>, Vec<Attribute>> {
+        let mut wanted: HashMap<ResourceRef<'a>, Vec<Attribute>> = HashMap::new();
+        for (stack, target) in self.targets.iter_enumerated() {
             for read in target.stack.reads().collect::<BTreeSet<_>>() {
-                if let Read::Resource { address, attribute } = read {
-                    wanted.entry(Place { stack, address }).or_default().push(attribute.clone());
+                if let Reference::Resource { address, attribute } = read {
+                    wanted.entry(ResourceRef { stack, address }).or_default().push(attribute.clone());
                 }
             }
         }
         wanted
     }
 
-    fn input(&self, stack: usize, read: &Read, known: &impl Known) -> Result<Option<Input>> {
+    fn input(&self, stack: StackIndex, read: &Reference, known: &impl Known) -> Result<Option<Input>> {
         let given = |value, from| Input { read: read.clone(), value, from };
-        if let Read::Resource { address, attribute } = read {
-            return Ok(known.attribute(Place { stack, address }, attribute).map(|value| given(value, None)));
+        if let Reference::Resource { address, attribute } = read {
+            return Ok(known.attribute(ResourceRef { stack, address }, attribute).map(|value| given(value, None)));
         }
         if let Some((source, output)) = self.output(stack, read) {
             let value = self.resolve_output(source, output, known)?.value;
             return Ok((!value.has_unknown()).then(|| given(value, Some(self.targets[source].key().clone()))));
         }
-        let outside = self.targets[stack].outside.get(read).cloned();
-        let outside = outside.map(|supplied| given(supplied.value, supplied.from));
-        Ok(outside.or_else(|| known.other(stack, read).map(|value| given(value, None))))
+        let external = self.targets[stack].external.get(read).cloned();
+        let external = external.map(|supplied| given(supplied.value, supplied.from));
+        Ok(external.or_else(|| known.other(stack, read).map(|value| given(value, None))))
     }
 
     /// What each read gives. Those that are still unknown are left out.
-    fn inputs(&self, stack: usize, reads: BTreeSet<&Read>, frozen: &[Input], known: &impl Known) -> Result<Vec<Input>> {
-        let input = |read: &Read| match frozen.iter().find(|input| input.read == *read) {
+    fn inputs(
+        &self,
+        stack: StackIndex,
+        reads: BTreeSet<&Reference>,
+        frozen: &[Input],
+        known: &impl Known,
+    ) -> Result<Vec<Input>> {
+        let input = |read: &Reference| match frozen.iter().find(|input| input.read == *read) {
             Some(input) => Ok(Some(input.clone())),
             None => self.input(stack, read, known),
         };
         reads.into_iter().filter_map(|read| input(read).transpose()).collect()
     }
 
-    pub fn resolve_output(&self, stack: usize, output: &Output, known: &impl Known) -> Result<StoredOutput> {
+    pub fn resolve_output(&self, stack: StackIndex, output: &Output, known: &impl Known) -> Result<StoredOutput> {
         let inputs = self.inputs(stack, output.value.reads(), &[], known)?;
         let value = match resolve(&output.value, &inputs)? {
             // CloudFormation's outputs are text.
@@ -154,7 +160,7 @@ impl<'a> Wiring<'a> {
         Ok(StoredOutput { value, declared: output.clone(), inputs })
     }
 
-    pub fn resolve_outputs(&self, stack: usize, known: &impl Known) -> Result<Outputs> {
+    pub fn resolve_outputs(&self, stack: StackIndex, known: &impl Known) -> Result<Outputs> {
         let resolved = self.targets[stack].stack.outputs.iter().map(|(name, output)| {
             let output = self.resolve_output(stack, output, known);
             Ok((name.clone(), output.map_err(|error| error.context(format!("output {name}")))?))
@@ -165,7 +171,7 @@ impl<'a> Wiring<'a> {
     /// A declaration with what is known filled in, as a new resource would get it.
     pub fn configure(
         &self,
-        place: Place<'_>,
+        place: ResourceRef<'_>,
         declared: &Declaration,
         schema: &Schema,
         known: &impl Known,
@@ -186,7 +192,7 @@ impl<'a> Wiring<'a> {
 
 /// The configuration for a resource that exists: it keeps its generated name, and keeps its stack
 /// tags if new ones would replace it.
-pub fn in_place(config: &Config, existing: &Config, schema: &Schema) -> Result<Config> {
+pub(super) fn in_place(config: &Config, existing: &Config, schema: &Schema) -> Result<Config> {
     let stack_tags: &Tags = &existing.declared.stack_tags;
     let mut config = if schema.can_retag() || config.declared.stack_tags == *stack_tags {
         config.clone()
@@ -208,7 +214,7 @@ fn shape(declared: Declaration, inputs: Vec<Input>, schema: &Schema) -> Result<C
 }
 
 fn resolve(value: &Value, inputs: &[Input]) -> Result<Value> {
-    let by_read: HashMap<&Read, &Value> = inputs.iter().map(|input| (&input.read, &input.value)).collect();
+    let by_read: HashMap<&Reference, &Value> = inputs.iter().map(|input| (&input.read, &input.value)).collect();
     value.resolve(|read| Ok(by_read.get(read).map(|value| (*value).clone())))
 }
 

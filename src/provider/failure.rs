@@ -109,7 +109,7 @@ impl Failure {
     /// How long new attempts are worth making, counted from the first failure.
     pub fn patience(&self) -> Duration {
         match self.cause {
-            Cause::Passing => Delay::behind(&self.message).map_or(BRIEF_PATIENCE, Delay::patience),
+            Cause::Transient => Delay::behind(&self.message).map_or(BRIEF_PATIENCE, Delay::patience),
             Cause::Conflict => Delay::Contention.patience(),
             _ => Duration::ZERO,
         }
@@ -132,10 +132,10 @@ impl Failure {
             (Cause::NotStabilized | Cause::NotUpdatable | Cause::InDoubt, _) | (Cause::NotFound, Verb::Delete) => {
                 by_code
             }
-            _ if delay == Some(Delay::NameJustFreed) => return Self::new(Cause::Passing, message),
+            _ if delay == Some(Delay::NameJustFreed) => return Self::new(Cause::Transient, message),
             _ if name_is_taken => Cause::AlreadyExists,
             (Cause::AlreadyExists | Cause::Conflict, _) => by_code,
-            _ if delay.is_some() => Cause::Passing,
+            _ if delay.is_some() => Cause::Transient,
             // What is missing is something that the new resource needs.
             (Cause::NotFound, Verb::Create) => Cause::Rejected,
             _ => by_code,
@@ -154,7 +154,7 @@ impl Failure {
 
     /// A call that leaves nothing in doubt when it fails.
     pub(super) fn of_call(error: &CallError) -> Self {
-        Self::new(if error.is_passing() { Cause::Passing } else { Cause::Rejected }, error.to_string())
+        Self::new(if error.is_transient() { Cause::Transient } else { Cause::Rejected }, error.to_string())
     }
 
     pub(super) fn during(self, doing: &str) -> Self {

@@ -1,11 +1,12 @@
-//! What changes resources: Cloud Control, stand-ins for the types it lacks, and custom resources.
+//! What changes resources: Cloud Control, direct providers for the types it lacks, and custom resources.
 
 mod cloud_control;
 mod custom;
+mod descriptor;
+mod direct;
 mod failure;
-mod farewell;
+mod pre_delete;
 mod providers;
-mod services;
 #[cfg(test)]
 mod testing;
 
@@ -19,7 +20,9 @@ use crate::names::{Address, Identifier, StackId, Ticket, Token, TypeName};
 use crate::value::{Attribute, Revealed};
 
 pub use custom::Responses;
-pub use farewell::empties_on_delete;
+pub use descriptor::{Descriptor, ProviderId, Recovery};
+pub use direct::with_direct_types;
+pub use pre_delete::empties_on_delete;
 pub use providers::{Providers, Settings, extra_permissions};
 
 /// A mutation is sent with [`Provider::start`] and awaited with [`Provider::finish`], so that the
@@ -31,12 +34,19 @@ pub trait Provider: Send + Sync {
     /// the mutation now differs.
     async fn start(&self, request: &Request<'_>, mutation: &Mutation<'_>) -> Result<Progress, Failure>;
 
-    async fn finish(&self, request: &Request<'_>, ticket: &Ticket) -> Result<Outcome, Failure>;
+    /// Needed only by a provider that gives tickets.
+    async fn finish(&self, _request: &Request<'_>, ticket: &Ticket) -> Result<Outcome, Failure> {
+        Err(Failure::unknown_ticket(ticket))
+    }
 
-    async fn read(&self, type_name: &TypeName, identifier: &Identifier, urgency: Urgency) -> Result<Live, Failure>;
+    async fn read(&self, _type_name: &TypeName, _identifier: &Identifier, _urgency: Urgency) -> Result<Live, Failure> {
+        Ok(Live::Unreadable)
+    }
 
     /// Learns whether the request's token was ever sent, without carrying the mutation out.
-    async fn inquire(&self, request: &Request<'_>) -> Result<Inquiry, Failure>;
+    async fn inquire(&self, _request: &Request<'_>) -> Result<Inquiry, Failure> {
+        Ok(Inquiry::CannotTell)
+    }
 
     /// Called once the outcome is safely in the journal.
     async fn acknowledge(&self, _token: &Token) {}
@@ -141,7 +151,7 @@ pub enum Cause {
     /// Another operation holds the resource, which may be somebody else's. Worth another try.
     Conflict,
     /// Ended for good, for a reason that passes. Worth another try under a new token.
-    Passing,
+    Transient,
     /// Ended for good.
     Rejected,
     /// Nobody knows whether the operation ran or how it ended, so its journal entry must stay.

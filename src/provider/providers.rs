@@ -1,13 +1,13 @@
-//! The providers of one region, and which of them serves a type.
+//! The providers of one region.
 
 use super::cloud_control::{CloudControlProvider, PastRequest};
 use super::custom::{self, Responses};
-use super::farewell::{self, Recipe};
-use super::services::{self, ServiceProvider};
-use super::{Failure, Live, Provider, Verb};
+use super::direct::{self, DirectCalls};
+use super::pre_delete::{self, Recipe};
+use super::{Failure, Live, Provider, ProviderId, Verb};
 use crate::aws::{Session, Urgency};
 use crate::catalog::{Route, Schema};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::names::{Address, Identifier, TypeName};
 use crate::value::Value;
 
@@ -21,7 +21,7 @@ pub struct Settings {
 pub struct Providers {
     session: Session,
     cloud_control: CloudControlProvider,
-    services: ServiceProvider,
+    direct: DirectCalls,
     custom: Box<dyn Provider>,
 }
 
@@ -29,22 +29,17 @@ impl Providers {
     pub fn new(session: Session, Settings { role_arn, responses }: Settings) -> Self {
         Self {
             cloud_control: CloudControlProvider { session: session.clone(), role_arn },
-            services: ServiceProvider { session: session.clone() },
+            direct: DirectCalls { session: session.clone() },
             custom: custom::provider(session.clone(), responses),
             session,
         }
     }
 
-    pub fn of(&self, schema: &Schema) -> Result<&dyn Provider> {
-        match schema.route() {
-            Route::CloudControl => Ok(&self.cloud_control),
-            Route::Custom => Ok(&*self.custom),
-            Route::Service => Ok(&self.services),
-            Route::Twin(_) | Route::Unsupported => {
-                let (type_name, region) = (schema.type_name(), self.session.region());
-                Err(Error::bad_input(format!("Cloud Control cannot manage {type_name} in {region}"))
-                    .help("keep that resource in a CloudFormation stack, or make it with a custom resource"))
-            }
+    pub fn get(&self, id: ProviderId) -> &dyn Provider {
+        match id {
+            ProviderId::CloudControl => &self.cloud_control,
+            ProviderId::Direct => &self.direct,
+            ProviderId::Custom => &*self.custom,
         }
     }
 
@@ -93,7 +88,7 @@ impl Providers {
         identifier: &Identifier,
         properties: &Value,
     ) -> Result<(), Failure> {
-        Box::pin(farewell::before_delete(&self.session, schema.type_name(), identifier, properties)).await
+        Box::pin(pre_delete::before_delete(&self.session, schema.type_name(), identifier, properties)).await
     }
 }
 
@@ -102,9 +97,9 @@ pub fn extra_permissions(schema: &Schema, properties: &Value, snapshot: bool) ->
     let type_name = schema.type_name();
     let of_provider = match schema.route() {
         Route::Custom => custom::permissions(properties.get("ServiceToken").and_then(Value::as_str)),
-        Route::Service => services::permissions(type_name),
+        Route::Direct => direct::permissions(type_name),
         _ => &[],
     };
     let of_snapshot = Recipe::of(type_name).filter(|_| snapshot).map(|recipe| recipe.permissions).unwrap_or_default();
-    [of_provider, of_snapshot, farewell::permissions(type_name, properties)].concat()
+    [of_provider, of_snapshot, pre_delete::permissions(type_name, properties)].concat()
 }

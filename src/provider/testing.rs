@@ -30,7 +30,7 @@ impl Subject {
     pub fn with(session: Session, type_name: &str, settings: Settings) -> Self {
         Self {
             providers: Providers::new(session, settings),
-            schema: Catalog::default().get(&TypeName::new(type_name)).unwrap(),
+            schema: super::with_direct_types(Catalog::default()).get(&TypeName::new(type_name)).unwrap(),
             address: Address::new("Child/Thing"),
             token: Token::new("token-1"),
             wanted: Vec::new(),
@@ -44,7 +44,7 @@ impl Subject {
     }
 
     pub fn provider(&self) -> &dyn Provider {
-        self.providers.of(&self.schema).unwrap()
+        self.providers.get(super::Descriptor::of(&self.schema).unwrap().provider)
     }
 
     pub fn request(&self, verb: Verb) -> Request<'_> {

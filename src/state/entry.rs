@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Config, Deposed, Ending, Outputs, Reason, Record, Run, State, history};
 use crate::names::{Address, InstanceId, StackId, StackKey, Ticket, Token};
-use crate::provider::Verb;
+use crate::provider::{ProviderId, Verb};
 use crate::stack::{Policy, Settings};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -67,10 +67,16 @@ impl Entry {
 pub struct Operation {
     pub address: Address,
     pub instance: InstanceId,
+    /// The provider that was called, and so the one to ask how it ended. If absent, the resource's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider: Option<ProviderId>,
     #[schemars(with = "String")]
     pub began: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ticket: Option<Ticket>,
+    /// A run left it running on purpose.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub detached: bool,
     pub work: Work,
 }
 

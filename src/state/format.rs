@@ -7,9 +7,11 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::upgrade::{Document, from_format_1};
 use crate::error::{Error, Result};
+use crate::names::AccountId;
 
-const VERSION: u64 = 1;
+pub(super) const VERSION: u64 = 2;
 
 /// Stored values nest a few times deeper than the templates that they come from may.
 const MAX_DEPTH: usize = 640;
@@ -51,19 +53,30 @@ pub enum Unreadable {
     Damaged(String),
 }
 
-pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unreadable> {
+/// Reads any released format. `account` is where the document was found, if it does not say so itself.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8], kind: Document, account: Option<&AccountId>) -> Result<T, Unreadable> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u64,
     }
 
+    decode_as_stored(bytes).or_else(|unreadable| match decode_as_stored(bytes) {
+        Ok(Versioned { format: 1 }) => {
+            let mut document = decode_as_stored(bytes)?;
+            from_format_1(&mut document, kind, account);
+            T::deserialize(document).map_err(|error| Unreadable::Damaged(error.to_string()))
+        }
+        Ok(Versioned { format }) if format > VERSION => Err(Unreadable::Newer(format)),
+        _ => Err(unreadable),
+    })
+}
+
+/// Without any upgrade.
+pub fn decode_as_stored<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unreadable> {
     if is_too_deep(bytes) {
         return Err(Unreadable::Damaged(format!("it nests more than {MAX_DEPTH} levels deep")));
     }
-    parse(bytes).map_err(|error| match parse(bytes) {
-        Ok(Versioned { format }) if format > VERSION => Unreadable::Newer(format),
-        _ => Unreadable::Damaged(error.to_string()),
-    })
+    parse(bytes).map_err(|error| Unreadable::Damaged(error.to_string()))
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {

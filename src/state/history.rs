@@ -17,6 +17,9 @@ pub struct Run {
     pub started: Timestamp,
     /// What was planned, a line a change.
     pub changes: Vec<String>,
+    /// The digest under which the deployed source is kept, beside the state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     /// Absent while the run lasts, and if it was killed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ending: Option<Ending>,
@@ -54,6 +57,7 @@ impl Run {
             host: holder.host.clone(),
             started: Timestamp::now(),
             changes: abridged(changes),
+            source: None,
             ending: None,
         }
     }

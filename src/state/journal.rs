@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::writer::Writer;
-use super::{Entry, Holder, Shelf, State, Stored};
+use super::{Entry, Holder, State, StateBackend, Stored};
 use crate::error::{Error, Result};
 use crate::names::StackKey;
 
@@ -18,7 +18,7 @@ const IDLE_FLUSH: Duration = Duration::from_secs(2);
 
 /// What to do about a lock that another run holds.
 #[derive(Clone, Copy, Debug)]
-pub enum Patience {
+pub enum LockWait {
     Wait(Duration),
     /// Take it. The other run stops at its next write.
     Break,
@@ -46,27 +46,27 @@ struct Memory {
 impl Journal {
     /// `seen` saves a read. The state that the journal ends up with may be newer.
     pub async fn open(
-        shelf: &Shelf,
+        backend: &StateBackend,
         mut seen: Stored,
         holder: Holder,
         lease: Duration,
-        patience: Patience,
+        wait: LockWait,
         interrupt: &CancellationToken,
     ) -> Result<Self> {
         let key = seen.state.key.clone();
         let waiting_since = Instant::now();
         loop {
-            if let (Some((lock, _)), Patience::Wait(timeout)) = (&seen.lock, patience)
+            if let (Some((lock, _)), LockWait::Wait(timeout)) = (&seen.lock, wait)
                 && lock.is_held()
             {
                 if waiting_since.elapsed() >= timeout || interrupt.is_cancelled() {
                     return Err(lock.refusal(&key));
                 }
                 sleep(LOCK_POLL.min(timeout)).await;
-            } else if let Some((writer, state)) = Writer::take(shelf, seen, &holder, lease).await? {
+            } else if let Some((writer, state)) = Writer::take(backend, seen, &holder, lease).await? {
                 return Ok(Self::start(key, holder, lease, writer, state));
             }
-            seen = shelf.load(&key.name).await?;
+            seen = backend.load(&key.name).await?;
         }
     }
 
@@ -127,20 +127,20 @@ impl Journal {
 
     /// Folds the journal into the stack's state object, and unlocks.
     pub async fn close(self) -> Result<()> {
-        self.finish(Farewell::Keep).await
+        self.finish(OnClose::Keep).await
     }
 
     /// Unlocks, and leaves no trace of the stack if it holds nothing.
     pub async fn close_and_erase(self) -> Result<()> {
-        self.finish(if self.read(State::holds_nothing) { Farewell::Erase } else { Farewell::Keep }).await
+        self.finish(if self.read(State::holds_nothing) { OnClose::Erase } else { OnClose::Keep }).await
     }
 
-    async fn finish(&self, farewell: Farewell) -> Result<()> {
+    async fn finish(&self, on_close: OnClose) -> Result<()> {
         self.flush().await?;
         let mut writer = self.shared.writer.lock().await;
         self.renewal.abort();
         writer.fold(&self.state()).await?;
-        if farewell == Farewell::Erase {
+        if on_close == OnClose::Erase {
             writer.erase().await?;
         }
         writer.unlock().await
@@ -148,7 +148,7 @@ impl Journal {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Farewell {
+enum OnClose {
     Keep,
     Erase,
 }

@@ -3,6 +3,7 @@
 //! At rest a stack is one readable object. While a run holds it, and after one was killed, there
 //! is also a lock object, which carries the journal. See `docs/state.md`.
 
+mod backend;
 mod entry;
 mod format;
 mod history;
@@ -10,9 +11,9 @@ mod holder;
 mod journal;
 mod lock;
 mod record;
-mod shelf;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 mod writer;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,17 +22,18 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use backend::{StateBackend, Stored};
 pub use entry::{Entry, Operation, Work};
-pub use format::{Format, Unreadable, decode, encode_pretty};
+pub use format::{Format, Unreadable, decode, decode_as_stored, encode_pretty};
 pub use history::{Ending, Run, RunOutcome};
 pub use holder::Holder;
-pub use journal::{Journal, Patience};
+pub use journal::{Journal, LockWait};
 #[cfg(test)]
 pub use lock::{Lock, Segment};
 pub use record::{Config, Deposed, Input, Outputs, Reason, Record, StoredOutput};
-pub use shelf::{Shelf, Stored};
+pub use upgrade::Document;
 
-use crate::names::{AccountId, Address, Environment, InstanceId, StackId, StackKey, Token};
+use crate::names::{AccountId, Address, InstanceId, StackId, StackKey, Token};
 use crate::stack::Settings;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -63,12 +65,11 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(account: AccountId, key: StackKey) -> Self {
-        let environment = Environment { account: account.clone(), region: key.region.clone() };
+    pub fn new(key: StackKey) -> Self {
         Self {
             format: Format,
-            id: StackId::random(&environment, &key.name),
-            account,
+            id: StackId::random(&key.environment(), &key.name),
+            account: key.account.clone(),
             key,
             serial: 0,
             settings: Settings::default(),

@@ -8,14 +8,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::{GeneratedName, Schema};
 use crate::names::{Identifier, InstanceId, StackKey, TypeName};
+use crate::provider::ProviderId;
 use crate::redact::MASK;
 use crate::stack::{Declaration, Output, Policy};
-use crate::value::{Attribute, Read, Value};
+use crate::value::{Attribute, Reference, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
     pub instance: InstanceId,
+    /// The provider that knows the resource by this identifier.
+    pub provider: ProviderId,
     pub identifier: Identifier,
     /// The identifier holds a secret, so it is masked when printed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -34,13 +37,17 @@ pub struct Record {
     /// A delete failed, and the resource may be gone all the same.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub delete_failed: bool,
+    /// The undeclared values that the user accepted, against which drift is then judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drift_baseline: Option<Value>,
 }
 
 impl Record {
-    pub fn new(instance: InstanceId, identifier: Identifier, config: Config) -> Self {
+    pub fn new(instance: InstanceId, provider: ProviderId, identifier: Identifier, config: Config) -> Self {
         let attributes = BTreeMap::new();
         Self {
             instance,
+            provider,
             identifier,
             secret_identifier: false,
             config,
@@ -48,6 +55,7 @@ impl Record {
             generation: 0,
             attempted: Vec::new(),
             delete_failed: false,
+            drift_baseline: None,
         }
     }
 
@@ -114,7 +122,7 @@ impl Config {
 /// What one read gave.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Input {
-    pub read: Read,
+    pub read: Reference,
     pub value: Value,
     /// The stack that gave it, if that is another of ours.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -13,27 +13,30 @@ use crate::value::Value;
 
 const STATE: &str = "stacks/1/here/app/state.json";
 const RUNS: &str = "runs/1/here/app";
-const AT_ONCE: Patience = Patience::Wait(Duration::ZERO);
+const AT_ONCE: LockWait = LockWait::Wait(Duration::ZERO);
 
 #[derive(Default)]
 struct Bucket(MemoryStore);
 
 impl Bucket {
-    fn shelf(&self) -> Shelf {
-        Shelf::new(Arc::new(self.0.clone()), AccountId::new("1"), Region::new("here"))
+    fn backend(&self) -> StateBackend {
+        StateBackend::new(
+            Arc::new(self.0.clone()),
+            crate::names::Environment { account: AccountId::new("1"), region: Region::new("here") },
+        )
     }
 
     async fn load(&self) -> Result<Stored> {
-        self.shelf().load(&StackName::new("app")).await
+        self.backend().load(&StackName::new("app")).await
     }
 
-    async fn open_from(&self, seen: Stored, patience: Patience) -> Result<Journal> {
+    async fn open_from(&self, seen: Stored, wait: LockWait) -> Result<Journal> {
         let holder = Holder::this_process("deploy", "arn:someone");
-        Journal::open(&self.shelf(), seen, holder, Duration::from_secs(60), patience, &CancellationToken::new()).await
+        Journal::open(&self.backend(), seen, holder, Duration::from_secs(60), wait, &CancellationToken::new()).await
     }
 
-    async fn open(&self, patience: Patience) -> Result<Journal> {
-        self.open_from(self.load().await?, patience).await
+    async fn open(&self, wait: LockWait) -> Result<Journal> {
+        self.open_from(self.load().await?, wait).await
     }
 
     async fn resources(&self) -> usize {
@@ -51,7 +54,12 @@ fn keep(number: usize) -> Entry {
     let properties = Value::from(&json!({"DisplayName": "x".repeat(500)}));
     let config =
         Config::new(Declaration::new(TypeName::new("AWS::SNS::Topic"), properties.clone()), properties, Vec::new());
-    let record = Record::new(InstanceId::random(), Identifier::new(format!("topic-{number}")), config);
+    let record = Record::new(
+        InstanceId::random(),
+        crate::provider::ProviderId::CloudControl,
+        Identifier::new(format!("topic-{number}")),
+        config,
+    );
     Entry::keep(&Address::new(format!("T{number}")), record)
 }
 
@@ -81,7 +89,7 @@ async fn the_journals_of_killed_runs_add_up() {
     write(&first, 0..60).await;
     let id = first.state().id;
     drop(first);
-    write(&bucket.open(Patience::Break).await.unwrap(), 60..120).await;
+    write(&bucket.open(LockWait::Break).await.unwrap(), 60..120).await;
     let stored = bucket.load().await.unwrap();
     assert_eq!((stored.state.resources.len(), stored.state.id), (120, id));
 }
@@ -104,7 +112,7 @@ async fn a_waiting_run_starts_from_what_the_other_left() {
         write(&first, 0..1).await;
         first.close().await.unwrap();
     };
-    let (second, ()) = tokio::join!(bucket.open(Patience::Wait(Duration::from_secs(30))), finish);
+    let (second, ()) = tokio::join!(bucket.open(LockWait::Wait(Duration::from_secs(30))), finish);
     assert_eq!(second.unwrap().state().resources.len(), 1);
 }
 
@@ -124,7 +132,7 @@ async fn a_run_that_lost_its_lock_can_write_nothing_even_after_the_other_has_end
     let bucket = Bucket::default();
     let sleeper = bucket.open(AT_ONCE).await.unwrap();
     write(&sleeper, 0..1).await;
-    bucket.open(Patience::Break).await.unwrap().close().await.unwrap();
+    bucket.open(LockWait::Break).await.unwrap().close().await.unwrap();
     sleeper.record((1..100).map(keep));
     assert!(sleeper.flush().await.unwrap_err().to_string().contains("taken over"));
     assert!(sleeper.close().await.is_err());
@@ -136,7 +144,7 @@ async fn a_sleeper_that_wakes_to_close_harms_nothing() {
     let bucket = Bucket::default();
     let sleeper = bucket.open(AT_ONCE).await.unwrap();
     write(&sleeper, 0..60).await;
-    let second = bucket.open(Patience::Break).await.unwrap();
+    let second = bucket.open(LockWait::Break).await.unwrap();
     write(&second, 60..120).await;
     sleeper.close().await.unwrap();
     assert_eq!(bucket.resources().await, 120);
@@ -155,7 +163,7 @@ async fn only_a_stack_that_holds_nothing_is_erased() {
     let (address, record) = journal.state().resources.pop_first().unwrap();
     journal.record([Entry::release(&address, &record)]);
     journal.close_and_erase().await.unwrap();
-    assert!(bucket.shelf().names().await.unwrap().is_empty());
+    assert!(bucket.backend().names().await.unwrap().is_empty());
 }
 
 #[tokio::test]

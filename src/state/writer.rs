@@ -6,10 +6,10 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
+use super::backend::{SIDE_BY_SIDE, Snapshot};
 use super::format::{encode, encode_pretty};
 use super::lock::{Lock, Sealed, Segment};
-use super::shelf::{SIDE_BY_SIDE, Snapshot};
-use super::{Entry, Format, Holder, Shelf, State, Stored};
+use super::{Entry, Format, Holder, State, StateBackend, Stored};
 use crate::error::{Error, Result};
 use crate::names::StackName;
 use crate::store::{Condition, Version, Written};
@@ -18,7 +18,7 @@ use crate::store::{Condition, Version, Written};
 const MAX_LOCK_BYTES: usize = 16 << 10;
 
 pub(super) struct Writer {
-    shelf: Shelf,
+    backend: StateBackend,
     name: StackName,
     lease: Duration,
     lock: Lock,
@@ -29,7 +29,12 @@ pub(super) struct Writer {
 
 impl Writer {
     /// `None` if another run wrote the lock first. An earlier run's journal is carried on.
-    pub async fn take(shelf: &Shelf, seen: Stored, holder: &Holder, lease: Duration) -> Result<Option<(Self, State)>> {
+    pub async fn take(
+        backend: &StateBackend,
+        seen: Stored,
+        holder: &Holder,
+        lease: Duration,
+    ) -> Result<Option<(Self, State)>> {
         let Stored { state, snapshot, lock: previous } = seen;
         let name = state.key.name.clone();
         let (sealed, tail) = match &previous {
@@ -47,20 +52,21 @@ impl Writer {
             tail,
         };
         let condition = previous.as_ref().map_or(Condition::Absent, |(_, version)| Condition::At(version));
-        let Written::Stored(version) = shelf.store.put(&shelf.lock_key(&name), encode(&lock)?, condition).await? else {
+        let Written::Stored(version) = backend.store.put(&backend.lock_key(&name), encode(&lock)?, condition).await?
+        else {
             return Ok(None);
         };
         let mut writer =
-            Self { shelf: shelf.clone(), name, lease, lock, version, snapshot, last_write: Instant::now() };
+            Self { backend: backend.clone(), name, lease, lock, version, snapshot, last_write: Instant::now() };
         let state = writer.catch_up(state).await?;
         Ok(Some((writer, state)))
     }
 
     /// A whole run may have come and gone between reading the state and taking the lock.
     async fn catch_up(&mut self, mut state: State) -> Result<State> {
-        let at_rest = self.shelf.store.get(&self.shelf.state_key(&self.name)).await?;
+        let at_rest = self.backend.store.get(&self.backend.state_key(&self.name)).await?;
         if at_rest.as_ref().map(|object| &object.version) != self.snapshot.as_ref().map(|snapshot| &snapshot.version) {
-            Stored { state, snapshot: self.snapshot, .. } = self.shelf.load(&self.name).await?;
+            Stored { state, snapshot: self.snapshot, .. } = self.backend.load(&self.name).await?;
         }
         if self.lock.tail.serial() != state.serial {
             (self.lock.sealed, self.lock.tail) = (Vec::new(), Segment::empty(state.serial));
@@ -87,7 +93,8 @@ impl Writer {
             self.seal().await?;
             body = encode(&self.lock)?;
         }
-        let written = self.shelf.store.put(&self.shelf.lock_key(&self.name), body, Condition::At(&self.version)).await;
+        let written =
+            self.backend.store.put(&self.backend.lock_key(&self.name), body, Condition::At(&self.version)).await;
         self.version = self.expect_stored(written)?;
         self.last_write = Instant::now();
         Ok(())
@@ -99,20 +106,20 @@ impl Writer {
         let number = self.lock.sealed.pop_if(|sealed| sealed.run == run).map_or(0, |sealed| sealed.segments);
         let segment = std::mem::replace(&mut self.lock.tail, Segment::empty(serial));
         self.lock.sealed.push(Sealed { run, segments: number + 1, serial });
-        let key = self.shelf.segment_key(&self.name, run, number);
-        let written = self.shelf.store.put(&key, encode(&segment)?, Condition::Absent).await;
+        let key = self.backend.segment_key(&self.name, run, number);
+        let written = self.backend.store.put(&key, encode(&segment)?, Condition::Absent).await;
         self.expect_stored(written).map(drop)
     }
 
     /// Writes the state object. `state` must hold nothing that the journal does not.
     pub async fn fold(&mut self, state: &State) -> Result<()> {
         if self.snapshot.as_ref().map_or(0, |snapshot| snapshot.serial) < state.serial {
-            let (key, body) = (self.shelf.state_key(&self.name), encode_pretty(state)?);
+            let (key, body) = (self.backend.state_key(&self.name), encode_pretty(state)?);
             let mut written = self.put_snapshot(&key, body.clone()).await;
             if matches!(written, Ok(Written::Conflict)) {
                 // The run before us may have woken up and folded its part of this same journal.
                 // What is there is safe to overwrite if we still hold the lock after reading it.
-                self.snapshot = self.shelf.read_snapshot(&self.name).await?.map(|(_, snapshot)| snapshot);
+                self.snapshot = self.backend.read_snapshot(&self.name).await?.map(|(_, snapshot)| snapshot);
                 self.append(Vec::new()).await?;
                 written = self.put_snapshot(&key, body).await;
             }
@@ -123,7 +130,7 @@ impl Writer {
 
     async fn put_snapshot(&self, key: &str, body: bytes::Bytes) -> Result<Written> {
         let condition = self.snapshot.as_ref().map_or(Condition::Absent, |snapshot| Condition::At(&snapshot.version));
-        self.shelf.store.put(key, body, condition).await
+        self.backend.store.put(key, body, condition).await
     }
 
     /// Removes the folded state object. The journal is emptied first, or it would be left without its start.
@@ -133,13 +140,13 @@ impl Writer {
         self.lock.tail = Segment::empty(0);
         self.append(Vec::new()).await?;
         self.lock.sealed = sealed;
-        self.shelf.store.delete(&self.shelf.state_key(&self.name), Some(&snapshot.version)).await
+        self.backend.store.delete(&self.backend.state_key(&self.name), Some(&snapshot.version)).await
     }
 
     /// Removes the lock and its segments. The journal must have been folded.
     pub async fn unlock(&self) -> Result<()> {
-        let (store, key) = (&self.shelf.store, self.shelf.lock_key(&self.name));
-        let segments = self.lock.sealed.iter().flat_map(|sealed| self.shelf.segment_keys(&self.name, sealed));
+        let (store, key) = (&self.backend.store, self.backend.lock_key(&self.name));
+        let segments = self.lock.sealed.iter().flat_map(|sealed| self.backend.segment_keys(&self.name, sealed));
         let litter = stream::iter(segments).for_each_concurrent(SIDE_BY_SIDE, async |key| {
             if let Err(error) = store.delete(&key, None).await {
                 tracing::debug!("a folded journal segment stays: {error}");

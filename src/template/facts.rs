@@ -8,7 +8,7 @@ use super::Template;
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::names::{Address, Identifier, Region, TypeName};
-use crate::value::{Json, Read, Value};
+use crate::value::{Json, Reference, Value};
 
 /// Each is answered in the field of [`Facts`] that it names, and is then not asked again.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +22,7 @@ pub enum Need {
     /// `templates`
     Template(TemplateLocation),
     /// `guesses`: the value that a read had at the last deploy, or is otherwise likely to have.
-    Guess(Read),
+    Guess(Reference),
     /// `lookups`: the account's resources of a type, for a rule.
     Lookup(TypeName),
 }
@@ -44,7 +44,7 @@ pub struct Facts {
     pub zones: BTreeMap<Region, Vec<String>>,
     pub ssm: BTreeMap<String, SsmFact>,
     pub templates: BTreeMap<TemplateLocation, Result<Arc<Template>>>,
-    pub guesses: BTreeMap<Read, Option<Value>>,
+    pub guesses: BTreeMap<Reference, Option<Value>>,
     pub lookups: BTreeMap<TypeName, Listing>,
 }
 
@@ -52,7 +52,7 @@ pub struct Facts {
 pub enum SsmFact {
     Value(String),
     Missing,
-    /// Not to be had yet, so it compiles to [`Read::SsmParameter`].
+    /// Not to be had yet, so it compiles to [`Reference::SsmParameter`].
     Later,
 }
 

@@ -25,7 +25,7 @@ pub use parameter_file::read_parameter_file;
 use crate::error::{Diagnostic, Error, Location, Result};
 use crate::names::{Environment, StackId, StackName, TypeName};
 use crate::stack::{Settings, Stack};
-use crate::value::{Read, Secret};
+use crate::value::{Reference, Secret};
 use reader::Document;
 use tree::{Entry, Node};
 
@@ -73,7 +73,7 @@ pub type Parameters = BTreeMap<String, SecretString>;
 pub struct Inputs<'a> {
     pub environment: &'a Environment,
     pub name: &'a StackName,
-    /// `None` before the first deploy, when it compiles to [`Read::StackId`].
+    /// `None` before the first deploy, when it compiles to [`Reference::StackId`].
     pub stack_id: Option<&'a StackId>,
     /// The parameters of this run.
     pub given: &'a Parameters,
@@ -101,5 +101,5 @@ pub struct Compiled {
     pub no_echo: Vec<(Secret, SecretString)>,
     pub warnings: Vec<Diagnostic>,
     /// Where each value from outside the stack is first asked for.
-    pub external_reads: Vec<(Read, Location)>,
+    pub external_reads: Vec<(Reference, Location)>,
 }

@@ -11,7 +11,7 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Number;
 
-use super::{Call, Map, Numeral, Read, Secret, Value};
+use super::{Call, Map, Numeral, Reference, Secret, Value};
 
 const READ: &str = "$read";
 const SECRET: &str = "$secret";
@@ -125,7 +125,7 @@ impl JsonSchema for Value {
             "description": "Any JSON. An object with one of the keys below has no other key.",
             "items": value,
             "properties": {
-                READ: generator.subschema_for::<Read>(),
+                READ: generator.subschema_for::<Reference>(),
                 SECRET: generator.subschema_for::<Secret>(),
                 CALL: generator.subschema_for::<Call>(),
                 NUMBER: {"type": "string"},
@@ -148,7 +148,7 @@ mod tests {
         let secret = Value::from(Secret::Reference("{{resolve:ssm:x}}".into()));
         let value = Value::list([
             Value::from(&json!({"a": [1, -2, 2.5, true, "x"], "$secret": {"$map": "not ours"}})),
-            Read::StackId.into(),
+            Reference::StackId.into(),
             Function::Base64.apply(vec![secret]).unwrap(),
         ]);
         let stored = serde_json::to_string(&value).unwrap();

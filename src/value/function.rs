@@ -172,7 +172,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::value::{Json, Read};
+    use crate::value::{Json, Reference};
 
     fn apply(function: Function, arguments: Json) -> Result<Json, String> {
         let arguments = Value::from(&arguments).as_list().unwrap().to_vec();
@@ -207,7 +207,8 @@ mod tests {
 
     #[test]
     fn a_call_waits_for_its_unknown() {
-        let call = Function::Join.apply(vec!["".into(), Value::list(["id=".into(), Read::StackId.into()])]).unwrap();
+        let call =
+            Function::Join.apply(vec!["".into(), Value::list(["id=".into(), Reference::StackId.into()])]).unwrap();
         assert!(call.has_unknown());
         assert_eq!(call.resolve::<FunctionError>(|_| Ok(Some("7".into()))), Ok("id=7".into()));
     }

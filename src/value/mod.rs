@@ -8,7 +8,7 @@ mod encoding;
 mod function;
 mod numeral;
 mod pointer;
-mod read;
+mod reference;
 mod secret;
 
 use std::collections::BTreeSet;
@@ -18,7 +18,7 @@ use indexmap::IndexMap;
 pub use function::{Call, Function, FunctionError};
 pub use numeral::Numeral;
 pub use pointer::{child_pointer, pointers_overlap};
-pub use read::{Attribute, Read};
+pub use reference::{Attribute, Reference};
 pub use secret::{DynamicReference, Revealed, Secret};
 
 pub type Json = serde_json::Value;
@@ -34,7 +34,7 @@ pub enum Value {
     String(String),
     List(Vec<Value>),
     Map(Map),
-    Unknown(Box<Read>),
+    Unknown(Box<Reference>),
     Secret(Box<Secret>),
     Call(Box<Call>),
 }
@@ -105,7 +105,7 @@ impl Value {
         })
     }
 
-    pub fn reads(&self) -> BTreeSet<&Read> {
+    pub fn reads(&self) -> BTreeSet<&Reference> {
         let reads = self.walk().filter_map(|value| match value {
             Self::Unknown(read) => Some(&**read),
             _ => None,
@@ -158,7 +158,7 @@ impl Value {
     /// [`Value::substitute`] for unknowns alone.
     pub fn resolve<E: From<FunctionError>>(
         &self,
-        mut supply: impl FnMut(&Read) -> Result<Option<Value>, E>,
+        mut supply: impl FnMut(&Reference) -> Result<Option<Value>, E>,
     ) -> Result<Value, E> {
         self.substitute(&mut |leaf| match leaf {
             Self::Unknown(read) => supply(read),
@@ -237,8 +237,8 @@ impl From<String> for Value {
     }
 }
 
-impl From<Read> for Value {
-    fn from(read: Read) -> Self {
+impl From<Reference> for Value {
+    fn from(read: Reference) -> Self {
         Self::Unknown(Box::new(read))
     }
 }

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Attribute, Json};
 use crate::error::{Error, Result};
-use crate::names::{Environment, InstanceId, StackKey, StackName};
+use crate::names::{InstanceId, StackKey};
 
 /// Where a secret's text can be had. Two secrets are equal while the text is not known to differ.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -32,8 +32,8 @@ impl Secret {
 
     /// Takes tens of milliseconds, on purpose. The salt is unique to the parameter but not random,
     /// so that the same inputs give the same plan before a stack has any state.
-    pub fn parameter(environment: &Environment, stack: &StackName, name: &str, text: &str) -> Result<Self> {
-        let Environment { account, region } = environment;
+    pub fn parameter(stack: &StackKey, name: &str, text: &str) -> Result<Self> {
+        let StackKey { name: stack, account, region } = stack;
         let salt = Sha256::digest(format!("cloudlane/{account}/{region}/{stack}/{name}"));
         let mut digest = [0; 32];
         argon2::Argon2::default()

@@ -2,8 +2,7 @@
 
 #[cfg(unix)]
 mod app;
-#[cfg(unix)]
-mod packing;
+
 mod reading;
 
 use std::fs;
@@ -12,7 +11,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
-use super::{Assembly, Asset, asset};
+use super::{Assembly, asset_manifest};
+use crate::assets::Asset;
 use crate::error::{Error, ErrorKind, Result};
 use crate::names::{AccountId, Environment, Region};
 
@@ -46,7 +46,7 @@ impl Folder {
     }
 
     pub fn assets(&self, manifest: Json) -> Vec<Asset> {
-        asset::read_manifest(&self.write("app.assets.json", manifest).join("app.assets.json")).unwrap()
+        asset_manifest::read_manifest(&self.write("app.assets.json", manifest).join("app.assets.json")).unwrap()
     }
 }
 

@@ -1,7 +1,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{Folder, assert_says, bad_input, environment};
-use crate::assembly::{Assembly, Bootstrap, Closure, SourceKind, check_bootstrap, classify};
+use crate::assembly::{Assembly, Bootstrap, Closure, check_bootstrap};
 use crate::aws::fake::{FakeAws, Reply};
 use crate::names::{Region, StackName};
 
@@ -26,21 +26,7 @@ fn stage(folder: &str) -> Json {
 
 fn selected(assembly: &Assembly, names: &[&str], closure: Closure) -> Vec<String> {
     let names: Vec<String> = names.iter().map(|name| name.to_string()).collect();
-    assembly.select(&names, closure).unwrap().iter().map(|stack| stack.name.to_string()).collect()
-}
-
-#[test]
-fn a_source_is_told_by_what_is_there() {
-    let folder = Folder::new();
-    folder.write("app/cdk.json", "{}").write("app/manifest.json", "{}").write("out/manifest.json", "{}");
-    folder.write("shop.yaml", "");
-    let kind = |name| classify(&folder.join(name));
-    assert_eq!(kind("app").unwrap(), SourceKind::App(folder.join("app")));
-    assert_eq!(kind("app/cdk.json").unwrap(), SourceKind::App(folder.join("app")));
-    assert_eq!(kind("out").unwrap(), SourceKind::Assembly(folder.join("out")));
-    assert_eq!(kind("shop.yaml").unwrap(), SourceKind::Template(folder.join("shop.yaml")));
-    assert_says(&bad_input(kind("shop.yml")), &["shop.yml does not exist", "did you mean", "shop.yaml?"]);
-    assert_says(&bad_input(classify(folder.path())), &["neither cdk.json nor manifest.json", "shop.yaml"]);
+    assembly.select(&names, closure, &environment()).unwrap().iter().map(|stack| stack.name.to_string()).collect()
 }
 
 #[test]
@@ -74,7 +60,10 @@ fn selection_follows_dependencies_in_either_direction() {
     assert_eq!(selected(&assembly, &[], Closure::Alone), ["Net", "Data", "Web", "Other"]);
     assert_eq!(selected(&assembly, &["Web"], Closure::WithDependencies), ["Net", "Data", "Web"]);
     assert_eq!(selected(&assembly, &["Web", "Net"], Closure::Alone), ["Net", "Web"]);
-    assert_says(&bad_input(assembly.select(&["Dat".into()], Closure::Alone)), &["no stack Dat", "did you mean Data?"]);
+    assert_says(
+        &bad_input(assembly.select(&["Dat".into()], Closure::Alone, &environment())),
+        &["no stack Dat", "did you mean Data?"],
+    );
 }
 
 #[test]
@@ -87,7 +76,7 @@ fn a_stack_in_a_stage_answers_to_each_of_its_names() {
     for name in ["Prod-Api", "ProdApi1A2B", "Prod/Api", "Prod/*", "*Api", "P*d*A*i", "Prod/**"] {
         assert_eq!(selected(&assembly, &[name], Closure::Alone), ["Prod-Api"], "{name}");
     }
-    assert!(assembly.select(&["Tools*s".into()], Closure::Alone).is_err());
+    assert!(assembly.select(&["Tools*s".into()], Closure::Alone, &environment()).is_err());
     assert_eq!(assembly.stacks[1].template, folder.join("assembly-Prod/app.template.json"));
 }
 
@@ -106,14 +95,20 @@ fn a_broken_assembly_is_refused() {
         folder.write(&format!("{}manifest.json", "s/".repeat(depth)), json!({"artifacts": {"S": stage("s")}}));
     }
     assert_says(&refusal(json!({"S": stage("s")})), &["nested more than 32 deep"]);
-    assert_says(&bad_input(folder.assembly(json!({})).unwrap().select(&[], Closure::Alone)), &["no stacks"]);
+    assert_says(
+        &bad_input(folder.assembly(json!({})).unwrap().select(&[], Closure::Alone, &environment())),
+        &["no stacks"],
+    );
 }
 
 #[test]
 fn two_stacks_cannot_be_deployed_under_one_name() {
     let named = stack_with("properties", json!({"templateFile": "t", "stackName": "shop"}));
     let assembly = Folder::new().assembly(json!({"Blue": named, "Green": named})).unwrap();
-    assert_says(&bad_input(assembly.select(&[], Closure::Alone)), &["Blue and Green are both named shop"]);
+    assert_says(
+        &bad_input(assembly.select(&[], Closure::Alone, &environment())),
+        &["Blue and Green are both named shop"],
+    );
     assert_eq!(selected(&assembly, &["Green"], Closure::Alone), ["shop"]);
 }
 
@@ -122,7 +117,10 @@ fn context_that_a_stage_lacks_stops_the_run() {
     let folder = Folder::new();
     folder.write("s/manifest.json", json!({"missing": [{"key": "vpc:main", "provider": "vpc-provider", "props": {}}]}));
     let assembly = folder.assembly(json!({"App": stack(&[]), "S": stage("s")})).unwrap();
-    assert_says(&bad_input(assembly.select(&[], Closure::Alone)), &["vpc:main", "cdk synth", "cdk.context.json"]);
+    assert_says(
+        &bad_input(assembly.select(&[], Closure::Alone, &environment())),
+        &["vpc:main", "cdk synth", "cdk.context.json"],
+    );
 }
 
 #[test]
@@ -133,9 +131,9 @@ fn an_error_annotation_stops_only_a_deploy_of_its_stack() {
     let bad = stack_with("additionalMetadataFile", json!("more.json"));
     let artifacts = json!({"Bad": bad, "Good": stack_with("metadata", warning)});
     let assembly = folder.assembly(artifacts).unwrap();
-    assert_says(&bad_input(assembly.select(&[], Closure::WithDependencies)), &["Bad/Queue: too slow"]);
+    assert_says(&bad_input(assembly.select(&[], Closure::WithDependencies, &environment())), &["Bad/Queue: too slow"]);
     assert_eq!(selected(&assembly, &["Bad"], Closure::Alone), ["Bad"]);
-    let good = assembly.select(&["Good".into()], Closure::WithDependencies).unwrap();
+    let good = assembly.select(&["Good".into()], Closure::WithDependencies, &environment()).unwrap();
     assert_eq!(good[0].warnings[0].message, "Good/Fn: old runtime");
 }
 
@@ -169,7 +167,8 @@ fn templates_are_found_on_disk_and_not_published() {
     let assembly = folder.assembly(json!({"App.assets": assets, "App": stack(&["App.assets"])})).unwrap();
     let app = &assembly.stacks[0];
     assert_eq!(app.assets.iter().map(|asset| &asset.label).collect::<Vec<_>>(), ["raw"]);
-    let behind = |key: &str| app.nested_template(&format!("https://s3.eu-west-1.amazonaws.com/b/{key}"));
+    let behind =
+        |key: &str| crate::assets::file_at(&app.plain_files, &format!("https://s3.eu-west-1.amazonaws.com/b/{key}"));
     assert_eq!(behind("eu-west-1/1b.json"), Some(folder.join("Child.nested.template.json")));
     assert_eq!(behind("2c.yaml"), Some(folder.join("asset.2c.yaml")));
     assert_eq!(behind("other-2c.yaml"), None);

@@ -138,7 +138,7 @@ impl Poller {
                     watcher.still_runs(asked, retry_after(&event));
                 }
                 Err(error)
-                    if error.is_passing() && failing_since.get_or_insert_with(Instant::now).elapsed() < OUTAGE => {}
+                    if error.is_transient() && failing_since.get_or_insert_with(Instant::now).elapsed() < OUTAGE => {}
                 Err(error) => return Err(error),
             }
         }
@@ -167,7 +167,7 @@ impl Poller {
         state.last_sweep = Some(asked);
         state.sweeps = match &listed {
             Ok(_) => Sweeps::Idle,
-            Err(error) if error.is_passing() => Sweeps::FailedAt(Instant::now()),
+            Err(error) if error.is_transient() => Sweeps::FailedAt(Instant::now()),
             Err(_) => Sweeps::Refused,
         };
         drop(state);

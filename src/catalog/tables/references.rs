@@ -3,10 +3,10 @@
 //! `Ref` is the Cloud Control identifier, but for types that had another before the registry
 //! existed. No rule tells which: about half of the composite identifiers are returned whole.
 
-use Reference::{DomainName, EventRule, Property, SecurityGroup, Underscored};
+use RefValue::{DomainName, EventRule, Property, SecurityGroup, Underscored};
 
 #[derive(Clone, Copy, Debug)]
-pub enum Reference {
+pub enum RefValue {
     Property(&'static str),
     /// A property, without the dot at its end.
     DomainName(&'static str),
@@ -18,7 +18,7 @@ pub enum Reference {
     EventRule,
 }
 
-pub const EXCEPTIONS: &[(&str, Reference)] = &[
+pub const EXCEPTIONS: &[(&str, RefValue)] = &[
     // One part of the identifier, as seen on resources that CloudFormation made.
     ("ApiGateway::Authorizer", Property("AuthorizerId")),
     ("ApiGateway::Deployment", Property("DeploymentId")),

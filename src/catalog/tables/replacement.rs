@@ -12,11 +12,6 @@ pub const OVERRIDES: &[(&str, (Change, &[&str]))] = &[
     // UpdateTable takes neither a key schema nor local indexes.
     ("DynamoDB::GlobalTable", (Replaces, &["KeySchema", "LocalSecondaryIndexes"])),
     ("DynamoDB::Table", (Replaces, &["KeySchema", "LocalSecondaryIndexes"])),
-    // The stand-ins for these find a resource by these properties.
-    ("AppSync::GraphQLSchema", (Replaces, &["ApiId"])),
-    ("EC2::NetworkAclEntry", (Replaces, &["NetworkAclId", "RuleNumber", "Egress"])),
-    ("ElasticLoadBalancingV2::ListenerCertificate", (Replaces, &["ListenerArn"])),
-    ("IAM::UserToGroupAddition", (Replaces, &["GroupName"])),
     // UpdateAutoScalingGroup takes these. They replace a group only under an UpdatePolicy, which
     // CloudFormation carries out and the handler does not.
     (

@@ -1,20 +1,12 @@
 //! Ways to deploy common types that Cloud Control cannot provision.
 
-use crate::catalog::twin::{Item, Target, Twin};
+use crate::catalog::expansion::{Expansion, Item, Target};
 
-/// Types with a stand-in under `provider/services`.
-pub const BY_SERVICE: &[&str] = &[
-    "AppSync::GraphQLSchema",
-    "EC2::NetworkAclEntry",
-    "ElasticLoadBalancingV2::ListenerCertificate",
-    "IAM::UserToGroupAddition",
-];
-
-/// Each is a list of attachments, and has a twin that is one attachment.
-pub const TWINS: &[(&str, Twin)] = &[
+/// Each is a list of attachments, and expands to resources of a type that is one attachment.
+pub const EXPANSIONS: &[(&str, Expansion)] = &[
     (
         "IAM::Policy",
-        Twin {
+        Expansion {
             lists: &["Roles", "Users", "Groups"],
             targets: &[
                 one("AWS::IAM::RolePolicy", "RoleName", ""),
@@ -27,7 +19,7 @@ pub const TWINS: &[(&str, Twin)] = &[
     ),
     (
         "Route53::RecordSetGroup",
-        Twin {
+        Expansion {
             lists: &["RecordSets"],
             targets: &[Target {
                 type_name: "AWS::Route53::RecordSet",
@@ -39,7 +31,7 @@ pub const TWINS: &[(&str, Twin)] = &[
     ),
     (
         "SNS::TopicPolicy",
-        Twin {
+        Expansion {
             lists: &["Topics"],
             targets: &[one("AWS::SNS::TopicInlinePolicy", "TopicArn", "")],
             shared: &["PolicyDocument"],
@@ -48,7 +40,7 @@ pub const TWINS: &[(&str, Twin)] = &[
     ),
     (
         "SQS::QueuePolicy",
-        Twin {
+        Expansion {
             lists: &["Queues"],
             targets: &[one("AWS::SQS::QueueInlinePolicy", "Queue", "")],
             shared: &["PolicyDocument"],

@@ -14,7 +14,7 @@ fn check<'a>(short_name: &str, pointers: impl IntoIterator<Item = &'a str>) {
 
 #[test]
 fn tables_name_real_types() {
-    let listed = [stateful::HOLDS_DATA, names::NEVER, routes::BY_SERVICE].into_iter().flatten().copied();
+    let listed = [stateful::HOLDS_DATA, names::NEVER].into_iter().flatten().copied();
     let earlier = delete_order::DELETED_AFTER.iter().flat_map(|(name, earlier)| earlier.iter().chain([name]));
     listed
         .chain(earlier.map(|name| name.trim_start_matches("AWS::")))
@@ -43,7 +43,7 @@ fn tables_name_real_properties() {
     volatile::FOLLOWERS.iter().for_each(|(name, (attributes, causes))| check(name, [*attributes, *causes].concat()));
     references::RENAMED_ATTRIBUTES.iter().for_each(|(name, (_, new))| check(name, [new.replace('.', "/").as_str()]));
     for (name, reference) in references::EXCEPTIONS {
-        check(name, if let references::Reference::Property(property) = reference { Some(*property) } else { None });
+        check(name, if let references::RefValue::Property(property) = reference { Some(*property) } else { None });
     }
     for (name, sibling) in siblings::SIBLINGS {
         check(name, sibling.links.iter().copied());

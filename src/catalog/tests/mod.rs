@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::twin::Part;
+use super::expansion::Part;
 use super::*;
 use crate::names::Address;
 use crate::stack::Policy;
-use crate::value::{Attribute, Json, Read, Value};
+use crate::value::{Attribute, Json, Reference, Value};
 
 fn schema(short_name: &str) -> Arc<Schema> {
     Catalog::default().get(&TypeName::new(format!("AWS::{short_name}"))).unwrap()
@@ -22,7 +22,7 @@ fn schema(short_name: &str) -> Arc<Schema> {
 fn value(json: Json) -> Value {
     match json {
         Json::String(text) if text.starts_with('?') => {
-            Read::Resource { address: Address::new(&text[1..]), attribute: Attribute::Ref }.into()
+            Reference::Resource { address: Address::new(&text[1..]), attribute: Attribute::Ref }.into()
         }
         Json::Array(items) => Value::list(items.into_iter().map(value)),
         Json::Object(entries) => Value::map(entries.into_iter().map(|(key, json)| (key, value(json)))),
@@ -52,18 +52,19 @@ fn an_unknown_type_gets_a_suggestion() {
 fn each_type_has_its_route() {
     assert_eq!(schema("SQS::Queue").route(), Route::CloudControl);
     assert_eq!(schema("CloudFormation::CustomResource").route(), Route::Custom);
-    assert_eq!(schema("IAM::UserToGroupAddition").route(), Route::Service);
+    let direct = Schema::direct(&TypeName::new("AWS::IAM::UserToGroupAddition"), &["GroupName"]).unwrap();
+    assert_eq!(direct.route(), Route::Direct);
     assert_eq!(schema("IAM::AccessKey").route(), Route::Unsupported);
-    assert!(schema("IAM::UserToGroupAddition").can_update() && !schema("Lambda::Permission").can_update());
+    assert!(direct.can_update() && !schema("Lambda::Permission").can_update());
 }
 
 #[test]
-fn a_twin_steps_aside_once_its_type_is_provisionable() {
+fn an_expansion_stays_once_its_type_is_provisionable() {
     let mut document = schema("IAM::Policy").document().clone();
-    assert!(matches!(schema("IAM::Policy").route(), Route::Twin(_)));
+    assert!(matches!(schema("IAM::Policy").route(), Route::Expansion(_)));
     document["handlers"]["read"] = json!({"permissions": ["iam:GetRolePolicy"], "timeoutInMinutes": 3});
     let live = Schema::parse(&document.to_string()).unwrap();
-    assert_eq!(live.route(), Route::CloudControl);
+    assert!(matches!(live.route(), Route::Expansion(_)));
     assert_eq!(live.permissions(Handler::Read), ["iam:GetRolePolicy"]);
     assert_eq!(live.timeout(Handler::Read), Duration::from_mins(3));
 }
@@ -125,8 +126,8 @@ fn stack_tags_never_make_a_model_invalid() {
 }
 
 fn parts(short_name: &str, properties: Json) -> Result<Vec<Part>, String> {
-    let Route::Twin(twin) = schema(short_name).route() else { panic!("{short_name} has no twin") };
-    twin.parts(&value(properties))
+    let Route::Expansion(expansion) = schema(short_name).route() else { panic!("{short_name} has no expansion") };
+    expansion.parts(&value(properties))
 }
 
 #[test]

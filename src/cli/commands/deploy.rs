@@ -32,15 +32,15 @@ pub struct Deploy {
 
 impl Deploy {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (wishes, options) = (self.inputs.wishes()?, self.applying.options()?);
+        let (overrides, options) = (self.inputs.overrides()?, self.applying.options()?);
         let (connection, job) = if let Some(path) = &self.plan {
             let saved = SavedPlan::read(path)?;
             let connection = context.connect(Options { consent: Consent::Given, ..options }).await?;
-            saved.bind(&connection.account, &wishes.parameters)?;
+            saved.bind(&connection.engine(), &overrides.parameters)?;
             (connection, Job::Saved(Box::new(saved)))
         } else {
             let connection = context.connect(options).await?;
-            let deployment = self.inputs.deployment(&connection, wishes).await?;
+            let deployment = self.inputs.deployment(&connection, overrides).await?;
             (connection, Job::Deploy(deployment))
         };
         job::run(context, connection, &job, Stream::Results, self.applying.timeline.as_deref()).await

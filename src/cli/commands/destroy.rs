@@ -5,12 +5,12 @@ use std::path::Path;
 use clap::Args;
 
 use super::job;
-use crate::assembly;
 use crate::cli::context::Context;
 use crate::cli::flags::{Applying, Source};
 use crate::cli::screen::Stream;
-use crate::engine::{self, Job};
+use crate::engine::Job;
 use crate::error::{Error, Result};
+use crate::source;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,15 +31,15 @@ pub struct Destroy {
 
 impl Destroy {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let by_name = self.source.path.is_none() && assembly::classify(Path::new(".")).is_err();
+        let by_name = self.source.path.is_none() && source::classify(Path::new(".")).is_err();
         if by_name && self.source.stacks.is_empty() {
             return Err(Error::bad_input("no stack was named, and this folder holds no CDK app")
                 .help("pass --stack NAME; `cloudlane state list` shows the stacks"));
         }
         let connection = context.connect(self.applying.options()?).await?;
-        let environment = connection.account.environment();
+        let environment = connection.accounts.default_environment();
         let stacks = if by_name {
-            engine::named(&self.source.stacks, &environment)?
+            crate::source::named(&self.source.stacks, &environment)?
         } else {
             self.source.selection()?.keys(&environment, connection.account_check()).await?
         };

@@ -1,21 +1,15 @@
 //! `cloudlane drift`
 
-use std::collections::HashSet;
-
 use clap::Args;
-use secrecy::ExposeSecret;
 
 use super::job;
 use crate::cli::Outcome;
-use crate::cli::context::{Connection, Context};
+use crate::cli::context::Context;
 use crate::cli::flags::{Applying, ParameterFlags};
 use crate::cli::render::drift;
 use crate::cli::screen::Stream;
 use crate::engine::Job;
-use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::names::StackKey;
-use crate::template::Parameters;
-use crate::value::{Revealed, Secret};
+use crate::error::Result;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,7 +46,7 @@ impl Drift {
         let connection = context.connect(self.applying.options()?).await?;
         let stack = connection.stack(&self.stack)?;
         if self.revert || !no_echo.is_empty() {
-            hold_no_echo_values(&connection, &stack, &no_echo).await?;
+            connection.engine().hold_deployed_values(&stack, &no_echo).await?;
         }
         if self.json || !self.revert {
             let found = connection.engine().drift(&stack).await?;
@@ -71,29 +65,4 @@ impl Drift {
         let job = Job::Revert { stack, lose_data: self.force_stateful_recreation };
         job::run(context, connection, &job, results, self.applying.timeline.as_deref()).await.map(|()| Outcome::Done)
     }
-}
-
-/// Also makes sure that the stack exists. A value is taken only if it is the one that was deployed.
-async fn hold_no_echo_values(connection: &Connection, stack: &StackKey, given: &Parameters) -> Result<()> {
-    let (account, stored) = (&connection.account, connection.engine().load(stack).await?);
-    let deployed: HashSet<&Secret> =
-        stored.state.records().flat_map(|(_, record)| record.applied().secrets()).collect();
-    let names = deployed.iter().filter_map(|secret| match secret {
-        Secret::Parameter { name, .. } => Some(name.as_str()),
-        _ => None,
-    });
-    let mut mistakes = Vec::new();
-    for (name, text) in given {
-        let secret = Secret::parameter(&account.environment(), &stack.name, name, text.expose_secret())?;
-        if deployed.contains(&secret) {
-            account.hold_secret(secret, Revealed::new(text.expose_secret().into()));
-        } else if names.clone().any(|known| known == name) {
-            let differs = Diagnostic::error(format!("stack {stack} was deployed with another value of {name}"));
-            mistakes.push(differs.help("give that value here; only `cloudlane deploy` changes it"));
-        } else {
-            let unknown = Diagnostic::error(format!("no resource of stack {stack} reads a NoEcho parameter {name}"));
-            mistakes.push(unknown.help("with drift, -p is only for NoEcho values").suggest(name, names.clone()));
-        }
-    }
-    if mistakes.is_empty() { Ok(()) } else { Err(Error::new(ErrorKind::BadInput, mistakes)) }
 }

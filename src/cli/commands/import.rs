@@ -6,9 +6,9 @@ use crate::cli::context::{Connection, Context};
 use crate::cli::flags::{Locking, Source, Values, pair};
 use crate::cli::screen::Stream;
 use crate::cli::text::{GREEN, Line, count};
-use crate::engine::Wishes;
 use crate::error::{Error, Result};
 use crate::names::StackKey;
+use crate::source::StackOverrides;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,14 +41,15 @@ impl Import {
         let [name] = self.source.stacks.as_slice() else {
             return Err(Error::bad_input("import works on one stack, but --stack was given more than once"));
         };
-        let (screen, wishes) = (&context.screen, self.values.wishes()?);
+        let (screen, overrides) = (&context.screen, self.values.overrides()?);
         let connection = context.connect(self.locking.options()).await?;
         let (stack, imported, next) = if self.from_cloudformation {
             let stack = connection.stack(name)?;
-            let (imported, steps) = connection.engine().import_from_cloudformation(&stack, &wishes.parameters).await?;
+            let (imported, steps) =
+                connection.engine().import_from_cloudformation(&stack, &overrides.parameters).await?;
             (stack, imported, steps)
         } else {
-            let (stack, imported) = self.import_named(&connection, name, &wishes).await?;
+            let (stack, imported) = self.import_named(&connection, name, &overrides).await?;
             let next = format!("`cloudlane drift --stack {stack}` shows where they differ from the template.");
             (stack, imported, next)
         };
@@ -57,14 +58,19 @@ impl Import {
         Ok(())
     }
 
-    async fn import_named(&self, connection: &Connection, name: &str, wishes: &Wishes) -> Result<(StackKey, usize)> {
-        let (environment, check) = (connection.account.environment(), connection.account_check());
-        let units = self.source.selection()?.units(&environment, check, &wishes.parameters).await?;
+    async fn import_named(
+        &self,
+        connection: &Connection,
+        name: &str,
+        overrides: &StackOverrides,
+    ) -> Result<(StackKey, usize)> {
+        let (environment, check) = (connection.accounts.default_environment(), connection.account_check());
+        let sources = self.source.selection()?.sources(&environment, check, &overrides.parameters).await?;
         // The others came along as dependencies.
-        let mut named = units.iter().filter(|unit| units.iter().all(|other| !other.after.contains(&unit.key)));
-        let (Some(unit), None) = (named.next(), named.next()) else {
+        let mut named = sources.iter().filter(|source| sources.iter().all(|other| !other.after.contains(&source.key)));
+        let (Some(source), None) = (named.next(), named.next()) else {
             return Err(Error::bad_input(format!("import works on one stack, but --stack {name} selects several")));
         };
-        Ok((unit.key.clone(), connection.engine().import(unit, wishes, &self.resources).await?))
+        Ok((source.key.clone(), connection.engine().import(source, overrides, &self.resources).await?))
     }
 }

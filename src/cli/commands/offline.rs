@@ -3,15 +3,17 @@
 use clap::Args;
 use secrecy::ExposeSecret;
 
-use crate::assembly::{self, SourceKind};
 use crate::cli::context::Context;
 use crate::cli::flags::{Source, Values};
 use crate::cli::screen::Stream;
-use crate::engine::{Unit, compile_offline};
+use crate::engine::compile_offline;
 use crate::error::Result;
 use crate::local::LocalCloud;
 use crate::names::{AccountId, Environment};
 use crate::permissions::Placeholders;
+use crate::source;
+use crate::source::SourceKind;
+use crate::source::StackSource;
 use crate::template::Compiled;
 
 const PLACEHOLDER_ACCOUNT: &str = "000000000000";
@@ -30,20 +32,20 @@ pub struct Offline {
 }
 
 pub struct Compilation {
-    pub stacks: Vec<(Unit, Compiled)>,
-    pub environment: Environment,
+    pub stacks: Vec<(StackSource, Compiled)>,
+
     pub placeholders: Placeholders,
 }
 
 impl Offline {
     /// Prints the warnings.
     pub async fn compile(&self, context: &Context) -> Result<Compilation> {
-        let (wishes, mut selection) = (self.values.wishes()?, self.source.selection()?);
+        let (overrides, mut selection) = (self.values.overrides()?, self.source.selection()?);
         let environment = Environment {
             account: self.account.clone().unwrap_or_else(|| AccountId::new(PLACEHOLDER_ACCOUNT)),
             region: context.global.region.clone().unwrap_or_else(LocalCloud::default_region),
         };
-        let is_template = matches!(assembly::classify(&selection.source)?, SourceKind::Template(_));
+        let is_template = matches!(source::classify(&selection.source)?, SourceKind::Template(_));
         let placeholders = Placeholders {
             account: self.account.is_none().then(|| environment.account.to_string()),
             region: context.global.region.is_none().then(|| environment.region.to_string()),
@@ -51,12 +53,12 @@ impl Offline {
         };
         selection.stacks.extend(placeholders.stack.clone());
 
-        let stacks = compile_offline(&selection, &wishes, &environment).await?;
+        let stacks = compile_offline(&selection, &overrides, &environment).await?;
         for (_, compiled) in &stacks {
             compiled.no_echo.iter().for_each(|(_, text)| context.screen.redactor.add(text.expose_secret()));
             context.screen.diagnose(Stream::Messages, &compiled.warnings);
         }
-        Ok(Compilation { stacks, environment, placeholders })
+        Ok(Compilation { stacks, placeholders })
     }
 }
 

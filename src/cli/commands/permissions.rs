@@ -30,7 +30,6 @@ impl Permissions {
     pub async fn run(self, context: &Context) -> Result<()> {
         let (screen, compilation) = (&context.screen, self.offline.compile(context).await?);
         let setting = Setting {
-            account: compilation.environment.account,
             placeholders: compilation.placeholders,
             state: context.global.state(),
             role_arn: context.global.role_arn.clone(),

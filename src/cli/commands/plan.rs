@@ -55,30 +55,30 @@ struct DeployOnly {
 
 impl Plan {
     pub async fn run(self, context: &Context) -> Result<Outcome> {
-        let (screen, wishes) = (&context.screen, self.inputs.wishes()?);
+        let (screen, overrides) = (&context.screen, self.inputs.overrides()?);
         if let Some(out) = &self.out {
             self.inputs.check_is_not_read(out)?;
             check_writable(out)?;
         }
         let connection = context.connect(Options::default()).await?;
-        let job = Job::Deploy(self.inputs.deployment(&connection, wishes).await?);
-        let draft = connection.engine().plan(&job).await?;
+        let job = Job::Deploy(self.inputs.deployment(&connection, overrides).await?);
+        let planned_run = connection.engine().plan(&job).await?;
 
-        screen.diagnose(Stream::Messages, &draft.plan.warnings);
+        screen.diagnose(Stream::Messages, &planned_run.plan.warnings);
         if self.json {
-            screen.json(&plan_json::document(&draft.plan, &screen.redactor));
-            screen.diagnose(Stream::Messages, &draft.plan.refusals);
+            screen.json(&plan_json::document(&planned_run.plan, &screen.redactor));
+            screen.diagnose(Stream::Messages, &planned_run.plan.refusals);
         } else if self.markdown {
-            screen.document(&markdown::document(&draft.plan, &screen.redactor));
+            screen.document(&markdown::document(&planned_run.plan, &screen.redactor));
         } else {
-            print(screen, &draft.plan);
+            print(screen, &planned_run.plan);
         }
         if let (Some(path), Job::Deploy(deployment)) = (&self.out, &job) {
-            SavedPlan::new(&connection.account, deployment, &draft)?.write(path)?;
-            let fate = if draft.plan.refusals.is_empty() { "applies it" } else { "will refuse it, as above" };
+            SavedPlan::new(&connection.accounts, deployment, &planned_run)?.write(path)?;
+            let fate = if planned_run.plan.refusals.is_empty() { "applies it" } else { "will refuse it, as above" };
             screen.say(format_args!("Saved the plan to {}; `cloudlane deploy --plan` {fate}.", path.display()));
         }
-        Ok(if self.check && !draft.plan.is_empty() { Outcome::Differences } else { Outcome::Done })
+        Ok(if self.check && !planned_run.plan.is_empty() { Outcome::Differences } else { Outcome::Done })
     }
 }
 

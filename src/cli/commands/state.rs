@@ -76,7 +76,10 @@ impl State {
                     None => engine.list().await?,
                 };
                 if stacks.is_empty() && !self.json {
-                    screen.say(format_args!("There are no stacks in {}.", connection.account.environment().region));
+                    screen.say(format_args!(
+                        "There are no stacks in {}.",
+                        connection.accounts.default_environment().region
+                    ));
                 }
                 self.print(screen, || state::list_document(&stacks), || state::list(&stacks));
             }

@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 
-use crate::apply::{Activity, Doing, Span};
+use crate::apply::{Activity, ActivityKind, Span};
 use crate::cli::text::{GREEN, RED};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,11 +25,11 @@ impl Naming {
     }
 }
 
-pub fn verb(doing: Doing) -> &'static str {
+pub fn verb(doing: ActivityKind) -> &'static str {
     forms(doing)[0]
 }
 
-pub fn ongoing(doing: Doing) -> &'static str {
+pub fn ongoing(doing: ActivityKind) -> &'static str {
     forms(doing)[1]
 }
 
@@ -38,12 +38,12 @@ pub fn outcome(span: &Span) -> (Style, String) {
     if span.succeeded { (GREEN, done.to_owned()) } else { (RED.bold(), format!("{verb} failed")) }
 }
 
-fn forms(doing: Doing) -> [&'static str; 3] {
+fn forms(doing: ActivityKind) -> [&'static str; 3] {
     match doing {
-        Doing::Create => ["create", "creating", "created"],
-        Doing::Update => ["update", "updating", "updated"],
-        Doing::Snapshot => ["snapshot", "snapshotting", "snapshotted"],
-        Doing::Delete => ["delete", "deleting", "deleted"],
-        Doing::Recover => ["recover", "recovering", "recovered"],
+        ActivityKind::Create => ["create", "creating", "created"],
+        ActivityKind::Update => ["update", "updating", "updated"],
+        ActivityKind::Snapshot => ["snapshot", "snapshotting", "snapshotted"],
+        ActivityKind::Delete => ["delete", "deleting", "deleted"],
+        ActivityKind::Recover => ["recover", "recovering", "recovered"],
     }
 }

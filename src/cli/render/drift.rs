@@ -5,8 +5,8 @@ use serde_json::json;
 use super::difference::{Difference, property_name};
 use super::json::scrub;
 use crate::cli::text::{BOLD, DIM, GREEN, Line, RED, YELLOW, count};
+use crate::compare;
 use crate::engine::{Drift, DriftedResource, Finding};
-use crate::model;
 use crate::redact::Redactor;
 use crate::value::{Json, Value};
 
@@ -36,7 +36,7 @@ pub fn lines(drift: &Drift, redactor: &Redactor) -> Vec<Line> {
 }
 
 pub fn document(drift: &Drift, redactor: &Redactor) -> Json {
-    let property = |model::Difference { path, expected, actual }: &model::Difference| json!({"path": path, "expected": scrub(expected, redactor), "actual": scrub(actual, redactor)});
+    let property = |compare::Difference { path, expected, actual }: &compare::Difference| json!({"path": path, "expected": scrub(expected, redactor), "actual": scrub(actual, redactor)});
     let entry = |resource: &DriftedResource, status: &str, properties: Json| {
         json!({
             "logicalId": resource.address.declared(),
@@ -80,7 +80,7 @@ fn verdict(drift: &Drift) -> Vec<Line> {
     }
 }
 
-fn difference(found: &model::Difference, redactor: &Redactor) -> Vec<Line> {
+fn difference(found: &compare::Difference, redactor: &Redactor) -> Vec<Line> {
     let [expected, actual] = [&found.expected, &found.actual].map(|side| (!side.is_null()).then(|| Value::from(side)));
     let (name, remark) = (property_name(&found.path), Line::default());
     Difference { name, before: expected.as_ref(), after: actual.as_ref(), remark }.lines(redactor)
@@ -105,6 +105,6 @@ fn is_deleted(resource: &DriftedResource) -> bool {
     matches!(resource.finding, Finding::Deleted)
 }
 
-fn differences(resource: &DriftedResource) -> &[model::Difference] {
+fn differences(resource: &DriftedResource) -> &[compare::Difference] {
     if let Finding::Compared { differences, .. } = &resource.finding { differences } else { &[] }
 }

@@ -10,14 +10,14 @@ use crate::cli::text::escape;
 use crate::names::Address;
 use crate::redact::Redactor;
 use crate::stack::Stack;
-use crate::value::Read;
+use crate::value::Reference;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node<'a> {
     Stack(usize),
     /// By its declared address, so that the parts of one resource are one node.
     Resource(usize, &'a str),
-    Outside(&'a Read),
+    ExternalValues(&'a Reference),
 }
 
 /// Of two arrows between the same nodes, the later kind is drawn.
@@ -53,7 +53,7 @@ pub fn mermaid(stacks: &[&Stack], redactor: &Redactor) -> String {
     stacks.iter().enumerate().for_each(|(number, stack)| chart.connect_stack(stacks, number, stack));
 
     for (id, node) in chart.nodes.iter().enumerate() {
-        if let Node::Outside(read) = node {
+        if let Node::ExternalValues(read) = node {
             lines.push(format!("  n{id}([\"{}\"])", label(&read.to_string())));
         }
     }
@@ -83,13 +83,13 @@ impl<'a> Chart<'a> {
         for (address, declared) in &stack.resources {
             declared.depends_on.iter().for_each(|first| self.connect(resource(first), resource(address), Arrow::Order));
             for read in declared.reads() {
-                if let Read::Resource { address: source, .. } = read {
+                if let Reference::Resource { address: source, .. } = read {
                     self.connect(resource(source), resource(address), Arrow::Value);
                 } else if let Some((other, sources)) = providers(stacks, number, read) {
                     read_stacks.insert(other);
                     sources.into_iter().for_each(|source| self.connect(source, resource(address), Arrow::AcrossStacks));
                 } else if read.is_external() {
-                    self.connect(Node::Outside(read), resource(address), Arrow::AcrossStacks);
+                    self.connect(Node::ExternalValues(read), resource(address), Arrow::AcrossStacks);
                 }
             }
         }
@@ -102,21 +102,21 @@ impl<'a> Chart<'a> {
 }
 
 /// The other stack whose output answers a read, and what in it that output comes from.
-fn providers<'a>(stacks: &[&'a Stack], reader: usize, read: &Read) -> Option<(usize, Vec<Node<'a>>)> {
+fn providers<'a>(stacks: &[&'a Stack], reader: usize, read: &Reference) -> Option<(usize, Vec<Node<'a>>)> {
     let region = &stacks.get(reader)?.key.region;
     let (number, output) =
         stacks.iter().enumerate().filter(|(number, _)| *number != reader).find_map(|(number, stack)| {
             let output = match read {
-                Read::Export(name) if stack.key.region == *region => {
+                Reference::Export(name) if stack.key.region == *region => {
                     stack.outputs.values().find(|output| output.export.as_ref() == Some(name))
                 }
-                Read::Output { stack: key, name, role: None } if stack.key == *key => stack.outputs.get(name),
+                Reference::Output { stack: key, name, role: None } if stack.key == *key => stack.outputs.get(name),
                 _ => None,
             };
             Some((number, output?))
         })?;
     let resources = output.value.reads().into_iter().filter_map(|read| match read {
-        Read::Resource { address, .. } => Some(Node::Resource(number, address.declared())),
+        Reference::Resource { address, .. } => Some(Node::Resource(number, address.declared())),
         _ => None,
     });
     let resources: Vec<Node<'a>> = resources.collect();

@@ -5,7 +5,9 @@ use anstyle::Style;
 use super::causes::Causes;
 use super::difference::{Difference, property_name};
 use crate::cli::text::{BOLD, CYAN, DIM, GREEN, Line, MAGENTA, RED, YELLOW, count};
-use crate::plan::{Action, Aspect, Change, Disposal, Effect, Leaving, OutputChange, Plan, PropertyChange, StackPlan};
+use crate::plan::{
+    Action, Change, Disposal, Effect, OutputChange, Plan, PropertyChange, RemovalReason, SettingChange, StackPlan,
+};
 use crate::redact::Redactor;
 
 const DETAIL_INDENT: usize = 4;
@@ -122,9 +124,9 @@ fn notes(change: &Change) -> Vec<String> {
         }
         Action::Remove { why, disposal, .. } => {
             let why = match why {
-                Leaving::Undeclared => None,
-                Leaving::Replaced => Some("an earlier run replaced it"),
-                Leaving::Failed => Some("an earlier run's failed create left it behind"),
+                RemovalReason::Undeclared => None,
+                RemovalReason::Replaced => Some("an earlier run replaced it"),
+                RemovalReason::Failed => Some("an earlier run's failed create left it behind"),
             };
             let fate = match disposal {
                 Disposal::Delete => None,
@@ -163,7 +165,7 @@ fn output(change: &OutputChange, redactor: &Redactor) -> Vec<Line> {
     Difference { name, before: change.before.as_ref(), after: change.after.as_ref(), remark }.lines(redactor)
 }
 
-fn aspect(Aspect { name, before, after }: &Aspect) -> Line {
+fn aspect(SettingChange { name, before, after }: &SettingChange) -> Line {
     let [before, after] = [before, after].map(|text| if text.is_empty() { "none" } else { text });
     Line::styled(YELLOW, "~ ").and(format!("{name}: ")).with(RED, before).and(" → ").with(GREEN, after)
 }

@@ -8,7 +8,7 @@ use super::json::of_value;
 use super::plan::loses_data;
 use crate::error::Diagnostic;
 use crate::names::{Region, StackName};
-use crate::plan::{Action, Aspect, Change, Effect, OutputChange, Plan, PropertyChange, StackPlan};
+use crate::plan::{Action, Change, Effect, OutputChange, Plan, PropertyChange, SettingChange, StackPlan};
 use crate::redact::Redactor;
 use crate::value::{Json, Value};
 
@@ -122,8 +122,8 @@ impl Stacks<'_> {
         })
     }
 
-    fn aspects(&self, aspects: &[Aspect]) -> Vec<Json> {
-        let aspect = |Aspect { name, before, after }: &Aspect| json!({"name": name, "before": self.redactor.scrub(before), "after": self.redactor.scrub(after)});
+    fn aspects(&self, aspects: &[SettingChange]) -> Vec<Json> {
+        let aspect = |SettingChange { name, before, after }: &SettingChange| json!({"name": name, "before": self.redactor.scrub(before), "after": self.redactor.scrub(after)});
         aspects.iter().map(aspect).collect()
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::activity::{Naming, verb};
-use crate::apply::{Doing, Span};
+use crate::apply::{ActivityKind, Span};
 use crate::cli::text::{count, duration, escape, keep_end, keep_start};
 use crate::names::StackKey;
 use crate::redact::Redactor;
@@ -71,7 +71,14 @@ pub fn svg(stacks: &[StackKey], spans: &[Span], redactor: &Redactor) -> String {
 impl Drawing<'_> {
     fn legend(&mut self, spans: &[&Span]) {
         self.y += 28.0;
-        let kinds = [Doing::Create, Doing::Update, Doing::Snapshot, Doing::Delete, Doing::Recover].map(verb);
+        let kinds = [
+            ActivityKind::Create,
+            ActivityKind::Update,
+            ActivityKind::Snapshot,
+            ActivityKind::Delete,
+            ActivityKind::Recover,
+        ]
+        .map(verb);
         let used = kinds.into_iter().chain(["failed"]).filter(|kind| spans.iter().any(|span| colour(span) == *kind));
         let chain =
             spans.iter().any(|span| span.critical).then_some(("band chain", "on the chain that set the total time"));
@@ -184,9 +191,13 @@ mod tests {
 
     #[test]
     fn a_name_stays_text() {
-        let stack = StackKey { name: StackName::new("app"), region: Region::new("us-east-1") };
+        let stack = StackKey {
+            name: StackName::new("app"),
+            region: Region::new("us-east-1"),
+            account: crate::names::AccountId::new("123456789012"),
+        };
         let (address, type_name) = (Address::new("P[</text><script>&\x1b\u{ffff}]"), TypeName::new("Custom::X"));
-        let activity = Activity { stack: stack.clone(), address, type_name, doing: Doing::Create };
+        let activity = Activity { stack: stack.clone(), address, type_name, doing: ActivityKind::Create };
         let span = Span { activity, start: Duration::ZERO, end: Duration::ZERO, succeeded: false, critical: true };
         let drawn = svg(&[stack], &[span], &Redactor::default());
         let document = roxmltree::Document::parse(&drawn).unwrap();

@@ -165,7 +165,9 @@ async fn where_doubt_remains_the_user_settles_it() {
     world.deploy(&stack, &[]).await.assert_fails(Failed, &format!("it may be {vpc}"));
     let deployment = super::world::deployment(&[("app", &stack)], &[]);
     world
-        .engine(async |engine| engine.import(&deployment.units[0], &deployment.wishes, &[("Vpc".into(), vpc)]).await)
+        .engine(async |engine| {
+            engine.import(&deployment.sources[0], &deployment.overrides, &[("Vpc".into(), vpc)]).await
+        })
         .await
         .unwrap();
     world.deploy(&stack, &[]).await.assert_ok();

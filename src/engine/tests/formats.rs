@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::engine::SavedPlan;
-use crate::state::{self, Lock, Segment, State};
+use crate::names::AccountId;
+use crate::state::{self, Document, Lock, Segment, State};
 use crate::value::Json;
 
 fn folder() -> PathBuf {
@@ -26,7 +27,10 @@ fn samples(name: &str) -> Vec<PathBuf> {
 fn is_kept(stored: &Json, read: &Json) -> bool {
     match (stored, read) {
         (Json::Object(stored), Json::Object(read)) => {
-            stored.iter().all(|(key, stored)| read.get(key).is_some_and(|read| is_kept(stored, read)))
+            let is_upgraded = |key: &str, stored: &Json, read: &Json| key == "format" && *stored == 1 && *read == 2;
+            stored.iter().all(|(key, stored)| {
+                read.get(key).is_some_and(|read| is_kept(stored, read) || is_upgraded(key, stored, read))
+            })
         }
         (Json::Array(stored), Json::Array(read)) => {
             stored.len() == read.len() && stored.iter().zip(read).all(|(stored, read)| is_kept(stored, read))
@@ -35,7 +39,7 @@ fn is_kept(stored: &Json, read: &Json) -> bool {
     }
 }
 
-fn check<T: JsonSchema + Serialize + DeserializeOwned>(name: &str) {
+fn check<T: JsonSchema + Serialize + DeserializeOwned>(name: &str, kind: Document) {
     let (path, schema) = (folder().join(format!("{name}.schema.json")), state::encode_pretty(&schema_for!(T)).unwrap());
     if std::env::var_os("UPDATE_SCHEMAS").is_some() {
         fs::write(&path, &schema).unwrap();
@@ -44,29 +48,31 @@ fn check<T: JsonSchema + Serialize + DeserializeOwned>(name: &str) {
 
     for sample in samples(name) {
         let bytes = fs::read(&sample).unwrap();
-        let read = serde_json::to_value(state::decode::<T>(&bytes).unwrap()).unwrap();
+        let read =
+            serde_json::to_value(state::decode::<T>(&bytes, kind, Some(&AccountId::new("123456789012"))).unwrap())
+                .unwrap();
         assert!(is_kept(&serde_json::from_slice(&bytes).unwrap(), &read), "{sample:?} does not open whole");
     }
 }
 
 #[test]
 fn state() {
-    check::<State>("state");
+    check::<State>("state", Document::State);
 }
 
 #[test]
 fn lock() {
-    check::<Lock>("lock");
+    check::<Lock>("lock", Document::Lock);
 }
 
 #[test]
 fn segment() {
-    check::<Segment>("segment");
+    check::<Segment>("segment", Document::Segment);
 }
 
 #[test]
 fn saved_plan() {
-    check::<SavedPlan>("plan");
+    check::<SavedPlan>("plan", Document::SavedPlan);
     for sample in samples("plan") {
         assert!(!SavedPlan::read(&sample).unwrap().shown().is_empty());
     }

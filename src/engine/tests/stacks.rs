@@ -95,7 +95,7 @@ async fn an_ssm_parameter_that_an_earlier_stack_writes_is_read_once_written() {
     for (value, mutations) in [("one", 2), ("one", 0), ("two", 2)] {
         let writer = template(json!({"P": with(parameter(json!(value)), "/Properties/Name", json!("/shared"))}));
         let mut app = deployment(&[("writer", &writer), ("reader", &reader)], &[]);
-        app.units[1].after.insert(key("writer"));
+        app.sources[1].after.insert(key("writer"));
         world.run(&Job::Deploy(app)).await.assert_ok();
         assert_eq!((&world.only(TOPIC)["DisplayName"], world.mutations().len()), (&json!(value), mutations));
     }
@@ -106,7 +106,7 @@ async fn a_resource_of_one_stack_cannot_be_imported_into_another() {
     let (world, stack) = (with_both().await, template(json!({"Vpc": {"Type": VPC}})));
     let (other, vpc) = (deployment(&[("other", &stack)], &[]), world.only(VPC)["VpcId"].as_str().unwrap().to_owned());
     let import =
-        world.engine(async |engine| engine.import(&other.units[0], &other.wishes, &[("Vpc".into(), vpc)]).await);
+        world.engine(async |engine| engine.import(&other.sources[0], &other.overrides, &[("Vpc".into(), vpc)]).await);
     assert!(import.await.unwrap_err().to_string().starts_with("stack net already holds vpc-"));
 }
 

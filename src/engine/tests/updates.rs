@@ -163,7 +163,7 @@ async fn a_saved_plan_refuses_an_import_that_has_moved() {
     );
     let Job::Deploy(deployment) = &job else { unreachable!() };
     world
-        .engine(async |engine| SavedPlan::new(engine.account, deployment, &engine.plan(&job).await?)?.write(&path))
+        .engine(async |engine| SavedPlan::new(engine.accounts, deployment, &engine.plan(&job).await?)?.write(&path))
         .await
         .unwrap();
     let saved = Job::Saved(Box::new(SavedPlan::read(&path).unwrap()));

@@ -9,16 +9,17 @@ use bytes::Bytes;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use crate::account::{Account, Settings, StatePlace};
-use crate::apply::{Event, Observer, Report};
+use crate::accounts::{Accounts, Settings, StatePlace};
+use crate::apply::{Event, HeldSecrets, Observer, Report};
 use crate::aws::Session;
-use crate::engine::{Consent, Console, Deployment, Drift, Engine, Job, Options, Replace, Unit, Wishes};
+use crate::engine::{Consent, Console, Deployment, Drift, Engine, Job, Options, Replace};
 use crate::error::{Error, Result};
 use crate::local::LocalCloud;
 use crate::local::controls::{Call, Fault, Status};
 use crate::names::{StackKey, StackName};
 use crate::plan::Plan;
 use crate::redact::Redactor;
+use crate::source::{StackOverrides, StackSource};
 use crate::state::{RunOutcome, State};
 use crate::store::{Condition, MemoryStore, Object, Store, Version, Written};
 use crate::template::Template;
@@ -71,21 +72,25 @@ impl Script {
 }
 
 pub fn key(name: &str) -> StackKey {
-    StackKey { name: StackName::new(name), region: LocalCloud::default_region() }
+    StackKey {
+        name: StackName::new(name),
+        region: LocalCloud::default_region(),
+        account: crate::names::AccountId::new("123456789012"),
+    }
 }
 
 /// A deploy of stacks that come in the order given. The flags are those of the command line.
 pub fn deployment(stacks: &[(&str, &Json)], flags: &[&str]) -> Deployment {
     let pairs = flags.iter().filter_map(|flag| flag.strip_prefix("-p ")?.split_once('='));
     let parameters: crate::template::Parameters = pairs.map(|(name, value)| (name.to_owned(), value.into())).collect();
-    let units = stacks.iter().map(|(name, template)| {
+    let sources = stacks.iter().map(|(name, template)| {
         let template = Template::parse("template.json", template.to_string().as_bytes()).unwrap();
-        Unit::of_template(key(name), template, parameters.clone())
+        StackSource::of_template(key(name), template, parameters.clone())
     });
     let ids = flags.iter().filter_map(|flag| flag.strip_prefix("--replace=")).map(str::to_owned).collect();
     Deployment {
-        units: units.collect(),
-        wishes: Wishes::default(),
+        sources: sources.collect(),
+        overrides: StackOverrides::default(),
         replace: Replace { any_fixed_name: flags.contains(&"--replace"), ids },
         lose_data: flags.contains(&"--force-stateful-recreation"),
         roll_back: !flags.contains(&"--no-rollback"),
@@ -159,16 +164,18 @@ impl World {
     pub async fn engine<T>(&self, work: impl AsyncFnOnce(&Engine<'_>) -> Result<T>) -> Result<T> {
         let session = Session::over(self.cloud.http_client(), LocalCloud::default_region());
         let settings = Settings { state: StatePlace::Local(self.store.clone()), role_arn: None, schema_cache: None };
-        let account = Account::connect(session, settings, Redactor::default()).await?;
+        let accounts = Accounts::connect(session, settings, Redactor::default()).await?;
+        let held_secrets = HeldSecrets::new(accounts.redactor.clone());
         let options = Options { consent: Consent::Given, ..Options::default() };
         let result = Box::pin(work(&Engine {
-            account: &account,
+            accounts: &accounts,
+            held_secrets: &held_secrets,
             console: &self.screen,
             interrupt: self.interrupt.clone(),
             options,
         }))
         .await;
-        result.inspect_err(|error| self.screen.print(&format!("{:?}", account.redactor.scrub_error(error.clone()))))
+        result.inspect_err(|error| self.screen.print(&format!("{:?}", accounts.redactor.scrub_error(error.clone()))))
     }
 
     pub async fn run(&self, job: &Job) -> Ran {
@@ -205,7 +212,7 @@ impl World {
     }
 
     pub async fn state(&self, name: &str) -> State {
-        self.engine(async |engine| engine.account.load(&key(name)).await).await.unwrap().state
+        self.engine(async |engine| engine.accounts.load(&key(name)).await).await.unwrap().state
     }
 
     pub fn on_call(&self, hook: impl FnMut(&Call) -> Option<Fault> + Send + 'static) {

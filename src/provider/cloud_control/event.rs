@@ -23,7 +23,7 @@ fn is_probe(request: &Request<'_>, event: &ProgressEvent) -> bool {
 
 pub fn outcome(request: &Request<'_>, event: &ProgressEvent) -> Result<Outcome, Failure> {
     if is_probe(request, event) {
-        return Err(Failure::new(Cause::Passing, "the request was never sent, and its token has been used up"));
+        return Err(Failure::new(Cause::Transient, "the request was never sent, and its token has been used up"));
     }
     let identifier = event.identifier().filter(|text| !text.is_empty()).map(Identifier::new);
     let (cause, message) = match (&event.operation_status, request.verb) {
@@ -62,7 +62,7 @@ fn cause_of(code: &str) -> Cause {
         "NotUpdatable" => Cause::NotUpdatable,
         "NotStabilized" => Cause::NotStabilized,
         "ResourceConflict" | "ConcurrentOperation" => Cause::Conflict,
-        "Throttling" | "NetworkFailure" | "ServiceInternalError" | "ServiceTimeout" => Cause::Passing,
+        "Throttling" | "NetworkFailure" | "ServiceInternalError" | "ServiceTimeout" => Cause::Transient,
         _ => Cause::Rejected,
     }
 }

@@ -53,18 +53,18 @@ async fn a_create_is_sent_again_under_the_same_token_and_role() {
 async fn a_handlers_failure_has_a_cause_and_a_patience() {
     let cases = [
         (Verb::Create, "InvalidRequest", "The CIDR is outside the VPC", Cause::Rejected, 0),
-        (Verb::Create, "InvalidRequest", "The role cannot be assumed by Lambda.", Cause::Passing, 90),
+        (Verb::Create, "InvalidRequest", "The role cannot be assumed by Lambda.", Cause::Transient, 90),
         (Verb::Create, "GeneralServiceException", "Queue already exists", Cause::AlreadyExists, 0),
-        (Verb::Create, "AlreadyExists", "You must wait 60 seconds after deleting a queue", Cause::Passing, 90),
+        (Verb::Create, "AlreadyExists", "You must wait 60 seconds after deleting a queue", Cause::Transient, 90),
         (Verb::Create, "NotFound", "There is no such subnet", Cause::Rejected, 0),
         (Verb::Create, "NotStabilized", "Check the execution role", Cause::NotStabilized, 0),
         (Verb::Create, "ResourceConflict", "", Cause::Conflict, 90),
-        (Verb::Create, "Throttling", "", Cause::Passing, 90),
-        (Verb::Create, "ServiceInternalError", "", Cause::Passing, 10),
-        (Verb::Create, "AccessDenied", "me is not authorized to perform: it", Cause::Passing, 15),
+        (Verb::Create, "Throttling", "", Cause::Transient, 90),
+        (Verb::Create, "ServiceInternalError", "", Cause::Transient, 10),
+        (Verb::Create, "AccessDenied", "me is not authorized to perform: it", Cause::Transient, 15),
         (Verb::Create, "AccessDenied", "me is not authorized to perform: it with an explicit deny", Cause::Rejected, 0),
         (Verb::Create, "InvalidRequest", "No, because it is in use", Cause::Rejected, 0),
-        (Verb::Delete, "InvalidRequest", "It has dependencies and cannot be deleted.", Cause::Passing, 120),
+        (Verb::Delete, "InvalidRequest", "It has dependencies and cannot be deleted.", Cause::Transient, 120),
         (Verb::Delete, "AccessDenied", "a policy protects it", Cause::Rejected, 0),
         (Verb::Delete, "NotFound", "The user with name x cannot be found", Cause::NotFound, 0),
     ];
@@ -82,7 +82,7 @@ async fn only_what_may_have_been_sent_is_in_doubt() {
     let cases = [
         (vec![error("ValidationException")], Cause::Rejected),
         (vec![error("AccessDeniedException")], Cause::Rejected),
-        (vec![error("ThrottlingException")], Cause::Passing),
+        (vec![error("ThrottlingException")], Cause::Transient),
         (vec![error("ConcurrentOperationException")], Cause::Conflict),
         (vec![error("NotUpdatableException")], Cause::NotUpdatable),
         (vec![Reply::Lost], Cause::InDoubt),
@@ -129,7 +129,7 @@ async fn an_inquiry_uses_up_a_token_that_was_never_sent() {
     }
     for outcome in [logs.create(json!({"LogGroupName": "app"})).await, logs.delete(json!({})).await] {
         let failure = outcome.unwrap_err();
-        assert_eq!((failure.cause, failure.identifier), (Cause::Passing, None));
+        assert_eq!((failure.cause, failure.identifier), (Cause::Transient, None));
     }
     assert!(logs.providers.is_vacant(&logs.schema, &Identifier::new("app"), Urgency::default()).await);
 }

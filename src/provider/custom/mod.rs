@@ -14,9 +14,9 @@ use bytes::Bytes;
 use tokio::time::{Instant, sleep};
 
 use self::message::{Handler, LONGEST_TIMEOUT, Message};
-use super::{Cause, Failure, Inquiry, Live, Mutation, Outcome, Progress, Provider, Request};
-use crate::aws::{CallError, Service, Session, Urgency};
-use crate::names::{Identifier, Ticket, Token, TypeName};
+use super::{Cause, Failure, Inquiry, Mutation, Outcome, Progress, Provider, Request};
+use crate::aws::{CallError, Service, Session};
+use crate::names::{Ticket, Token};
 use crate::store::{S3Store, Store};
 use crate::value::Json;
 
@@ -111,10 +111,6 @@ impl Provider for CustomProvider {
             ))
         })?;
         message::outcome(request, &response)
-    }
-
-    async fn read(&self, _: &TypeName, _: &Identifier, _: Urgency) -> Result<Live, Failure> {
-        Ok(Live::Unreadable)
     }
 
     async fn inquire(&self, request: &Request<'_>) -> Result<Inquiry, Failure> {

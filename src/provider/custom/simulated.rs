@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 
 use super::message::Message;
-use crate::aws::Urgency;
-use crate::names::{Identifier, Ticket, TypeName};
-use crate::provider::{Data, Failure, Inquiry, Live, Mutation, Outcome, Progress, Provider, Request};
+
+use crate::names::Identifier;
+use crate::provider::{Data, Failure, Mutation, Outcome, Progress, Provider, Request};
 use crate::value::{Attribute, Revealed};
 
 pub struct Simulated;
@@ -31,17 +31,5 @@ impl Provider for Simulated {
         });
         let data = Data { attributes: Revealed::new(placeholders.collect()), no_echo: false };
         Ok(Progress::Done(Outcome { identifier: Some(identifier), data: Some(data) }))
-    }
-
-    async fn finish(&self, _: &Request<'_>, ticket: &Ticket) -> Result<Outcome, Failure> {
-        Err(Failure::unknown_ticket(ticket))
-    }
-
-    async fn read(&self, _: &TypeName, _: &Identifier, _: Urgency) -> Result<Live, Failure> {
-        Ok(Live::Unreadable)
-    }
-
-    async fn inquire(&self, _: &Request<'_>) -> Result<Inquiry, Failure> {
-        Ok(Inquiry::CannotTell)
     }
 }

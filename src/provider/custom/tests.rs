@@ -2,6 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::aws::fake::{FakeAws, Reply};
+use crate::names::Identifier;
 use crate::provider::testing::Subject;
 use crate::provider::{Settings, Verb};
 use crate::value::Attribute;

@@ -4,7 +4,7 @@ use super::scope::Scope;
 use super::{Run, Step, all, placeholder};
 use crate::template::limits::Size;
 use crate::template::tree::{Content, Entry, Node, Span};
-use crate::value::{Map, Read, Value};
+use crate::value::{Map, Reference, Value};
 
 impl Scope<'_, '_> {
     pub fn evaluate(&mut self, node: &Node) -> Step {
@@ -102,7 +102,7 @@ impl Scope<'_, '_> {
         self.assumes_parameters()
             && value.is_opaque()
             && value.has_unknown()
-            && value.reads().into_iter().all(|read| !matches!(read, Read::Resource { .. }))
+            && value.reads().into_iter().all(|read| !matches!(read, Reference::Resource { .. }))
     }
 
     /// The items of a function's argument, which must be written as a list of `N`.

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use super::scope::Scope;
 use super::{Halt, Step, all};
-use crate::names::{ExportName, Region, StackKey, StackName};
+use crate::names::{AccountId, ExportName, Region, StackKey, StackName};
 use crate::template::Need;
 use crate::template::limits::Size;
 use crate::template::tree::{Entry, Node, Span};
-use crate::value::{Function, Read, Value};
+use crate::value::{Function, Reference, Value};
 
 #[rustfmt::skip]
 const FUNCTIONS: [&str; 19] = [
@@ -131,7 +131,7 @@ impl Scope<'_, '_> {
         // Nested stacks are part of this one, so their exports are not there to read until it is done.
         match self.run.exports.get(&name).cloned().flatten() {
             Some(export) => self.copy(export, argument.span),
-            None => self.external(Read::Export(name), argument.span),
+            None => self.external(Reference::Export(name), argument.span),
         }
     }
 
@@ -145,16 +145,18 @@ impl Scope<'_, '_> {
         let region = self.region(call.value.get("Region"), "the Region of Fn::GetStackOutput");
         let role = self.optional_text(call.value.get("RoleArn"), "the RoleArn of Fn::GetStackOutput");
         let name_of_stack = stack?.parse::<StackName>().map_err(|rule| self.mistake(call.value.span, rule))?;
-        let stack = StackKey { name: name_of_stack, region: region? };
+        let account = role.as_ref().ok().and_then(|role| AccountId::of_arn(role.as_deref()?));
+        let account = account.unwrap_or_else(|| self.run.inputs.environment.account.clone());
+        let stack = StackKey { name: name_of_stack, region: region?, account };
         if stack.region.partition() != self.run.inputs.environment.region.partition() && !self.assumes_parameters() {
             return Err(
                 self.mistake(call.key_span, format!("{OWNER} cannot reach {}, in another partition", stack.region))
             );
         }
-        self.external(Read::Output { stack, name: name?, role: role? }, call.key_span)
+        self.external(Reference::Output { stack, name: name?, role: role? }, call.key_span)
     }
 
-    pub fn external(&mut self, read: Read, span: Span) -> Step {
+    pub fn external(&mut self, read: Reference, span: Span) -> Step {
         let location = self.locate(span);
         self.run.external_reads.entry(read.clone()).or_insert(location);
         self.admit(read.into(), span)

@@ -1,6 +1,6 @@
 //! The order among declared resources, turned into an order among deployed ones.
 //!
-//! A declared resource is deployed as one resource, as several (a twin), or as none (a nested
+//! A declared resource is deployed as one resource, as several (an expansion), or as none (a nested
 //! stack, a wait condition). To depend on one of the last kind is to depend on all that it does.
 
 use std::collections::{BTreeSet, HashSet};
@@ -14,7 +14,7 @@ use crate::error::{Diagnostic, Error, Location, Result};
 use crate::names::Address;
 use crate::stack::Stack;
 use crate::template::limits;
-use crate::value::{Read, Value};
+use crate::value::{Reference, Value};
 
 pub struct Vertex {
     /// Declared resources. One that is not in the graph was left out, and is ignored.
@@ -28,7 +28,7 @@ pub struct Graph(IndexMap<Address, Vertex>);
 
 pub fn resources_read(value: &Value) -> impl Iterator<Item = Address> {
     value.reads().into_iter().filter_map(|read| match read {
-        Read::Resource { address, .. } => Some(address.clone()),
+        Reference::Resource { address, .. } => Some(address.clone()),
         _ => None,
     })
 }

@@ -9,6 +9,7 @@ mod constraints;
 mod declarations;
 mod diagnostics;
 mod evaluate;
+mod expansions;
 mod for_each;
 mod functions;
 mod graph;
@@ -23,7 +24,6 @@ mod resources;
 mod rules;
 mod scope;
 mod sections;
-mod twins;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::{panic, thread};
@@ -36,7 +36,7 @@ use super::{Compilation, Compiled, Facts, Inputs, Need, Template};
 use crate::error::{Diagnostic, Error, ErrorKind, Location, Result};
 use crate::names::{ExportName, StackKey};
 use crate::stack::{Assumption, Stack};
-use crate::value::{Read, Value};
+use crate::value::{Reference, Value};
 use diagnostics::Diagnostics;
 use scope::{Place, Scope, Traced};
 
@@ -87,12 +87,12 @@ struct Run<'a> {
     checked_assumptions: BTreeSet<usize>,
     /// With the value, if a nested stack exports it.
     exports: BTreeMap<ExportName, Option<Traced<Value>>>,
-    external_reads: BTreeMap<Read, Location>,
+    external_reads: BTreeMap<Reference, Location>,
 }
 
 impl<'a> Run<'a> {
     fn new(inputs: &'a Inputs<'a>, facts: &'a Facts) -> Self {
-        let key = StackKey { name: inputs.name.clone(), region: inputs.environment.region.clone() };
+        let key = StackKey::new(inputs.name.clone(), inputs.environment);
         Self {
             inputs,
             facts,
@@ -145,5 +145,5 @@ fn all<T>(steps: impl IntoIterator<Item = Step<T>>) -> Step<Vec<T>> {
 /// Stands for a value that will never be known: a mistaken one, or that of an assumed parameter.
 /// Of all unknowns, only this one names no resource and nothing outside the stack.
 fn placeholder() -> Value {
-    Read::StackId.into()
+    Reference::StackId.into()
 }

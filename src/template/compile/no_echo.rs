@@ -8,6 +8,7 @@ use secrecy::{ExposeSecret, SecretString};
 use super::scope::Scope;
 use super::{Run, Step};
 use crate::error::{Diagnostic, Result};
+use crate::names::StackKey;
 use crate::stack::Stack;
 use crate::template::Inputs;
 use crate::template::limits;
@@ -88,9 +89,10 @@ impl NoEcho {
                     };
                     let (done, _) = match hashed.entry(name.clone()) {
                         Entry::Occupied(slot) => slot.into_mut(),
-                        Entry::Vacant(slot) => {
-                            slot.insert((Secret::parameter(inputs.environment, inputs.name, name, text)?, text.into()))
-                        }
+                        Entry::Vacant(slot) => slot.insert((
+                            Secret::parameter(&StackKey::new(inputs.name.clone(), inputs.environment), name, text)?,
+                            text.into(),
+                        )),
                     };
                     **secret = done.clone();
                 }

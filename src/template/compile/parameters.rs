@@ -10,7 +10,7 @@ use crate::error::{Diagnostic, Location};
 use crate::stack::GivenParameter;
 use crate::template::tree::{Entry, Node};
 use crate::template::{Need, SsmFact, Template};
-use crate::value::{Function, Read, Value};
+use crate::value::{Function, Reference, Value};
 
 #[rustfmt::skip]
 const FIELDS: [&str; 11] = [
@@ -230,7 +230,7 @@ impl<'a> Scope<'_, 'a> {
         match self.run.facts.ssm.get(&name) {
             None => Err(self.need(Need::SsmParameter(name))),
             Some(SsmFact::Value(value)) => Ok(value.as_str().into()),
-            Some(SsmFact::Later) => self.external(Read::SsmParameter(name), entry.key_span),
+            Some(SsmFact::Later) => self.external(Reference::SsmParameter(name), entry.key_span),
             Some(SsmFact::Missing) => {
                 let help = if name.starts_with("/cdk-bootstrap/") {
                     "run `cdk bootstrap` for this account and region"

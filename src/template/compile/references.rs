@@ -9,7 +9,7 @@ use super::{Halt, Step, all};
 use crate::error::Diagnostic;
 use crate::template::limits::Size;
 use crate::template::tree::{Entry, Node, Span};
-use crate::value::{Attribute, Read, Value};
+use crate::value::{Attribute, Reference, Value};
 
 #[rustfmt::skip]
 const PSEUDO_PARAMETERS: [&str; 8] = [
@@ -92,13 +92,15 @@ impl Scope<'_, '_> {
             {
                 Err(self.unknown_attribute(name, attribute, &schema.attribute_names(), span))
             }
-            (Kind::Ordinary(_), _) => self.admit(Read::Resource { address, attribute }.into(), span),
+            (Kind::Ordinary(_), _) => self.admit(Reference::Resource { address, attribute }.into(), span),
             (Kind::Nested, _) => Ok(self.nested_identity(name).1.as_str().into()),
-            (Kind::Twin(..), None | Some("Id")) => match &*self.build(name, span)? {
-                Built::Twin(reference) => self.copy(reference.clone(), span),
+            (Kind::Expansion(..), None | Some("Id")) => match &*self.build(name, span)? {
+                Built::Expansion(reference) => self.copy(reference.clone(), span),
                 _ => Err(Halt),
             },
-            (Kind::Twin(..), Some(attribute)) => Err(self.unknown_attribute(name, attribute, &["Id".into()], span)),
+            (Kind::Expansion(..), Some(attribute)) => {
+                Err(self.unknown_attribute(name, attribute, &["Id".into()], span))
+            }
             // No signal ever arrives, so there is no URL to send one to, and no data.
             (Kind::WaitHandle, None | Some("Id")) => Ok("".into()),
             (Kind::WaitCondition, Some("Data")) => Ok("{}".into()),

@@ -8,7 +8,7 @@ use super::outputs::Outputs;
 use super::scope::{Scope, Traced};
 use super::sections::HOW_TO_EXPAND;
 use super::{Halt, Step, all};
-use crate::catalog::{self, Route, Schema, Twin};
+use crate::catalog::{self, Expansion, Route, Schema};
 use crate::names::{Address, TypeName};
 use crate::template::tree::{Entry, Span};
 use crate::template::{Need, limits};
@@ -31,7 +31,7 @@ pub enum Kind {
     /// Its condition is false.
     Omitted,
     Ordinary(Arc<Schema>),
-    Twin(Arc<Schema>, &'static Twin),
+    Expansion(Arc<Schema>, &'static Expansion),
     Nested,
     WaitCondition,
     WaitHandle,
@@ -61,7 +61,7 @@ enum Progress {
 pub enum Built {
     Nothing,
     /// Its `Ref`.
-    Twin(Traced<Value>),
+    Expansion(Traced<Value>),
     Nested(Outputs),
 }
 
@@ -125,7 +125,7 @@ impl Scope<'_, '_> {
         }
         let schema = self.schema(&TypeName::new(type_name), node.span)?;
         match schema.route() {
-            Route::Twin(twin) => Ok(Kind::Twin(schema, twin)),
+            Route::Expansion(expansion) => Ok(Kind::Expansion(schema, expansion)),
             _ => Ok(Kind::Ordinary(schema)),
         }
     }
@@ -207,7 +207,9 @@ impl Scope<'_, '_> {
         self.check_signals(entry, kind.as_ref().ok());
         match kind {
             Ok(Kind::Ordinary(schema)) => self.declare_ordinary(entry, &schema).map(|()| Built::Nothing),
-            Ok(Kind::Twin(schema, twin)) => self.declare_twin(entry, &schema, twin).map(Built::Twin),
+            Ok(Kind::Expansion(schema, expansion)) => {
+                self.declare_expansion(entry, &schema, expansion).map(Built::Expansion)
+            }
             Ok(Kind::Nested) => self.flatten_nested(entry).map(Built::Nested),
             // It is not deployed, but its references are checked, and order what depends on it.
             kind => {

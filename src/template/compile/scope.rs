@@ -17,7 +17,7 @@ use crate::stack::{Policy, Tags};
 use crate::template::limits::{self, Size};
 use crate::template::tree::{Entry, Node, Span};
 use crate::template::{Inputs, MissingParameters, Need, Template};
-use crate::value::{Read, Value};
+use crate::value::{Reference, Value};
 
 /// What a template's resources get from the stack that they are in.
 pub struct Place {
@@ -39,7 +39,7 @@ impl Place {
         Self {
             address: None,
             name: inputs.name.clone(),
-            id: inputs.stack_id.map_or_else(|| Read::StackId.into(), |id| id.as_str().into()),
+            id: inputs.stack_id.map_or_else(|| Reference::StackId.into(), |id| id.as_str().into()),
             tags: inputs.settings.tags.clone(),
             notification_arns: Value::list(inputs.settings.notification_arns.iter().map(|arn| arn.as_str().into())),
             least_deletion_policy: Policy::Delete,

@@ -120,7 +120,7 @@ fn check(bytes: &[u8], missing_parameters: MissingParameters) -> Option<Stack> {
         assert!(stack.origins.contains_key(address) && resource.properties.as_map().is_some());
         assert!(resource.depends_on.iter().all(|other| other != address && stack.resources.contains_key(other)));
         for read in resource.reads() {
-            assert!(!matches!(read, Read::Resource { address, .. } if !resource.depends_on.contains(address)));
+            assert!(!matches!(read, Reference::Resource { address, .. } if !resource.depends_on.contains(address)));
         }
         assert!(
             resource

@@ -89,7 +89,7 @@ fn reads_from_outside_are_placed() {
     let reads: Vec<_> = compiled.external_reads.iter().map(|(read, at)| format!("{read} at {at:?}")).collect();
     assert_eq!(reads, ["export vpc at app.yaml:20", "output Id of stack net at app.yaml:20"]);
     assert!(
-        matches!(&compiled.external_reads[1].0, Read::Output { stack, .. } if stack.region.as_str() == "us-east-1")
+        matches!(&compiled.external_reads[1].0, Reference::Output { stack, .. } if stack.region.as_str() == "us-east-1")
     );
 }
 

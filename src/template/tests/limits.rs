@@ -60,13 +60,13 @@ fn long_chains_of_evaluation_are_refused() {
         let properties = format!("{{TemplateURL: {URL}/c, Parameters: {{A: !Sub '${{S{}.Outputs.A}}'}}}}", n + 1);
         format!("  S{n}: {{Type: AWS::CloudFormation::Stack, Properties: {properties}}}")
     });
-    let twins =
+    let expansions =
         lines(1000, |n| format!("  P{n}: {{Type: AWS::IAM::Policy, Properties: {{PolicyName: !Ref P{}}}}}", n + 1));
     for text in [
         format!("Conditions:\n{conditions}Resources: {{}}"),
         mapping,
         format!("Resources:\n{stacks}"),
-        format!("Resources:\n{twins}"),
+        format!("Resources:\n{expansions}"),
     ] {
         case(text).refused(&["app.yaml has too long a chain"]);
     }

@@ -80,7 +80,7 @@ fn a_condition_on_an_unknown_is_assumed_by_those_it_affects() {
         stack.resources["Child/Topic"].assumptions.is_empty() && stack.resources["Child/Topic"].depends_on.is_empty()
     );
 
-    let read = Read::Resource { address: Address::new("Key"), attribute: Attribute::Ref };
+    let read = Reference::Resource { address: Address::new("Key"), attribute: Attribute::Ref };
     let stack = with_key().with(|case| drop(case.facts.guesses.insert(read, Some("".into())))).stack();
     assert_eq!(shown(&stack.resources["Reader"].properties), json!({"DisplayName": "open"}));
     assert!(stack.resources["Reader"].assumptions[0].equal);

@@ -88,7 +88,9 @@ Resources:
     Condition: Right
     Properties: {DisplayName: !Sub 'k-${Key}', TopicName: !FindInMap [Keys, !Ref Key, Owner]}";
     let compiled = case(text).given("Key", "hunter2").compiled();
-    let secret = Secret::parameter(&environment(), &StackName::new("app"), "Key", "hunter2").unwrap();
+    let secret =
+        Secret::parameter(&crate::names::StackKey::new(StackName::new("app"), &environment()), "Key", "hunter2")
+            .unwrap();
     let properties = &compiled.stack.resources["Topic"].properties;
     assert_eq!(properties.secrets().collect::<Vec<_>>(), [&secret]);
     assert_eq!(properties.get("TopicName"), Some(&"me".into()));

@@ -124,7 +124,7 @@ Resources:
 }
 
 #[test]
-fn a_twin_becomes_parts_that_its_readers_wait_for() {
+fn an_expansion_becomes_parts_that_its_readers_wait_for() {
     let stack = policy("[api, !Ref Role]").stack();
     assert_eq!(depends_on(&stack.resources["Reader"]), ["Policy[Role]", "Policy[api]"]);
     let part = &stack.resources["Policy[Role]"];
@@ -135,12 +135,12 @@ fn a_twin_becomes_parts_that_its_readers_wait_for() {
 }
 
 #[test]
-fn a_twin_over_an_unknown_list_takes_its_length_from_a_guess() {
+fn an_expansion_over_an_unknown_list_takes_its_length_from_a_guess() {
     let imported = || policy("!Split [',', !ImportValue roles]");
     imported().refused(&["the length of Roles in Policy must be known"]);
-    let read = Read::Export(crate::names::ExportName::new("roles"));
+    let read = Reference::Export(crate::names::ExportName::new("roles"));
     let stack = imported().with(|case| drop(case.facts.guesses.insert(read, Some("a,b".into())))).stack();
-    let parts: Vec<_> = stack.resources.values().filter(|resource| resource.stands_in_for.is_some()).collect();
+    let parts: Vec<_> = stack.resources.values().filter(|resource| resource.expanded_from.is_some()).collect();
     assert_eq!(parts.len(), 2);
     assert!(parts.iter().all(|part| matches!(&*part.assumptions, [only] if only.equal && only.right == "2".into())));
 }

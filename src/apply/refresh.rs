@@ -1,0 +1,75 @@
+//! The few reads that come before planning, where state alone is not enough.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::{AttributeReader, SecretResolver};
+use crate::aws::Urgency;
+use crate::error::{Error, Result};
+use crate::plan::{Goal, Observed, Target, Wiring};
+use crate::provider::Live;
+use crate::state::{Reason, Record};
+
+const READS_SIDE_BY_SIDE: usize = 32;
+
+/// Changes nothing but `goal`.
+pub async fn refresh(secrets: &SecretResolver<'_>, goal: &mut Goal) -> Result<()> {
+    for target in goal.targets.iter_mut().filter(|target| !target.stack.resources.is_empty()) {
+        find_deleted(secrets, target).await?;
+    }
+    learn_attributes(secrets, goal).await
+}
+
+/// A resource to be replaced on request may have no data left to guard, a failed delete may have
+/// worked all the same, and a deposed resource may be taken back only if it is still there.
+async fn find_deleted(secrets: &SecretResolver<'_>, target: &mut Target) -> Result<()> {
+    let state = &target.state;
+    let regional = secrets.accounts.of(&state.key)?;
+    let current =
+        state.resources.iter().filter(|(address, record)| record.delete_failed || target.forced.contains(*address));
+    let deposed = state.deposed.iter().flat_map(|(address, deposed)| {
+        deposed.iter().filter(|old| old.reason != Reason::Failed).map(move |old| (address, &old.record))
+    });
+    let reads = stream::iter(current.chain(deposed)).map(async |(address, record)| {
+        let provider = regional.providers.get(record.provider);
+        match provider.read(record.type_name(), &record.identifier, Urgency::default()).await {
+            Ok(live) => Ok(matches!(live, Live::Gone).then(|| (record.instance.clone(), Observed::Gone))),
+            Err(failure) => {
+                Err(Error::failed(format!("there is no telling whether {address} still exists: {}", failure.message)))
+            }
+        }
+    });
+    let gone: Vec<_> = reads.buffer_unordered(READS_SIDE_BY_SIDE).try_collect().await?;
+    target.observed.extend(gone.into_iter().flatten());
+    Ok(())
+}
+
+/// Reads the attributes that the goal needs and that state has not kept.
+async fn learn_attributes(secrets: &SecretResolver<'_>, goal: &mut Goal) -> Result<()> {
+    let wanted = Wiring::new(&goal.targets)?.wanted();
+    let lacking = wanted.iter().filter_map(|(place, wanted)| {
+        let target = &goal.targets[place.stack];
+        let record = target.state.resources.get(place.address)?;
+        let stays = target.stack.resources.get(place.address)?.type_name == *record.type_name()
+            && !target.forced.contains(place.address)
+            && !target.is_gone(&record.instance);
+        (stays && wanted.iter().any(|name| !record.attributes.contains_key(name)))
+            .then(|| (*place, wanted, Record::clone(record)))
+    });
+    let reads = stream::iter(lacking).map(async |(place, wanted, mut record)| {
+        let target = &goal.targets[place.stack];
+        let schema = target.catalog.get(record.type_name())?;
+        let attribute_reader =
+            AttributeReader { secrets, stack: target.key(), schema: &schema, urgency: Urgency::default() };
+        let added = attribute_reader.add_missing(&mut record, wanted).await;
+        added
+            .map_err(|error| error.context(goal.describe(place, record.declared())))
+            .map(|()| (place.stack, place.address.clone(), record))
+    });
+    let learnt: Vec<_> = reads.buffer_unordered(READS_SIDE_BY_SIDE).try_collect().await?;
+    for (stack, address, record) in learnt {
+        goal.targets[stack].state.resources.insert(address, Arc::new(record));
+    }
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! Puts assets where the templates expect them.
+
+mod docker;
+mod files;
+mod images;
+mod targets;
+#[cfg(all(test, unix))]
+mod tests;
+
+use std::collections::BTreeSet;
+
+use tokio::sync::Semaphore;
+
+use self::docker::Docker;
+use self::targets::Targets;
+pub use self::targets::{how_to_bootstrap, resolve};
+use super::asset::{Asset, Source, distinct};
+use crate::aws::Session;
+use crate::error::{Error, Result};
+use crate::names::Environment;
+
+const FILES_AT_ONCE: usize = 8;
+/// A build uses every core by itself; a second overlaps it with the first one's push.
+const IMAGES_AT_ONCE: usize = 2;
+
+const BUCKET_ACTIONS: &[&str] = &["s3:ListBucket"];
+const OBJECT_ACTIONS: &[&str] = &["s3:AbortMultipartUpload", "s3:GetObject", "s3:PutObject"];
+const REGISTRY_ACTIONS: &[&str] = &["ecr:GetAuthorizationToken"];
+const REPOSITORY_ACTIONS: &[&str] = &[
+    "ecr:BatchCheckLayerAvailability",
+    "ecr:BatchGetImage",
+    "ecr:CompleteLayerUpload",
+    "ecr:DescribeImages",
+    "ecr:DescribeRepositories",
+    "ecr:InitiateLayerUpload",
+    "ecr:PutImage",
+    "ecr:UploadLayerPart",
+];
+const ROLE_ACTIONS: &[&str] = &["sts:AssumeRole"];
+
+type Progress<'a> = &'a (dyn Fn(&str) + Sync);
+
+/// Publishes the assets of the stacks in one environment.
+pub struct Publisher {
+    docker: Docker,
+    targets: Targets,
+    file_slots: Semaphore,
+    image_slots: Semaphore,
+}
+
+impl Publisher {
+    /// Assumes the roles that publishing takes. Also gives the assets to publish, each once.
+    pub async fn open(session: &Session, environment: &Environment, assets: &[Asset]) -> Result<(Self, Vec<Asset>)> {
+        let assets = distinct(&resolve(assets, environment));
+        let publisher = Self {
+            docker: Docker::from_environment(),
+            targets: Targets::open(session, environment, &assets).await?,
+            file_slots: Semaphore::new(FILES_AT_ONCE),
+            image_slots: Semaphore::new(IMAGES_AT_ONCE),
+        };
+        Ok((publisher, assets))
+    }
+
+    /// What is already there is left alone.
+    pub async fn publish(&self, Asset { label, source, destinations }: &Asset, progress: Progress<'_>) -> Result<()> {
+        let targets = self.targets.of(destinations);
+        let published = match source {
+            Source::File(source) => {
+                let _slot = self.file_slots.acquire().await;
+                files::publish(label, source, targets, progress).await
+            }
+            Source::Image(source) => {
+                let _slot = self.image_slots.acquire().await;
+                images::publish(&self.docker, label, source, targets, progress).await
+            }
+        };
+        published.map_err(|error| error.context(format!("cannot publish asset {label}")))
+    }
+}
+
+/// The IAM actions that publishing takes, each group with its resources. Either the roles or the
+/// rest is enough.
+pub fn asset_permissions(assets: &[Asset], environment: &Environment) -> Vec<(Vec<&'static str>, Vec<String>)> {
+    let [mut buckets, mut objects, mut registries, mut repositories, mut roles] = [const { BTreeSet::new() }; 5];
+    let partition = environment.region.partition().name;
+    for asset in resolve(assets, environment) {
+        for destination in asset.destinations {
+            let (store, Environment { account, region }) = (&destination.store, destination.home(environment));
+            match asset.source {
+                Source::File(_) => {
+                    buckets.insert(format!("arn:{partition}:s3:::{store}"));
+                    objects.insert(format!("arn:{partition}:s3:::{store}/*"));
+                }
+                Source::Image(_) => {
+                    registries.insert("*".to_owned());
+                    repositories.insert(format!("arn:{partition}:ecr:{region}:{account}:repository/{store}"));
+                }
+            }
+            roles.extend(destination.assume_role_arn);
+        }
+    }
+    let groups = [
+        (BUCKET_ACTIONS, buckets),
+        (OBJECT_ACTIONS, objects),
+        (REGISTRY_ACTIONS, registries),
+        (REPOSITORY_ACTIONS, repositories),
+        (ROLE_ACTIONS, roles),
+    ];
+    let needed = groups.into_iter().filter(|(_, resources)| !resources.is_empty());
+    needed.map(|(actions, resources)| (actions.to_vec(), resources.into_iter().collect())).collect()
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| Error::failed(cause.to_string()))?
+}

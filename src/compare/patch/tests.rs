@@ -1,0 +1,173 @@
+use serde_json::json;
+
+use super::*;
+use crate::compare::tests::{attached, schema};
+
+#[derive(Default)]
+struct Update {
+    before: Json,
+    after: Json,
+    live: Json,
+    changed: &'static [&'static str],
+    untouched: &'static [&'static str],
+    attached: Attached,
+}
+
+impl Update {
+    fn patch(&self, schema: &Schema) -> Option<Patch> {
+        let owned = |pointers: &[&str]| pointers.iter().map(|pointer| pointer.to_string()).collect::<Vec<_>>();
+        let input = PatchInput {
+            live: &self.live,
+            desired: &self.after,
+            previous: &[&Value::from(&self.before)],
+            changed: &owned(self.changed),
+            untouched: &owned(self.untouched),
+            attached: &self.attached,
+        };
+        patch(schema, &input)
+    }
+
+    /// The model that the handler would be given.
+    fn result(&self, short_name: &str) -> Option<Json> {
+        let mut model = self.live.clone();
+        json_patch::patch(&mut model, &self.patch(&schema(short_name))?).unwrap();
+        Some(model)
+    }
+}
+
+fn update(before: Json, after: Json, live: Json, changed: &'static [&'static str]) -> Update {
+    Update { before, after, live, changed, ..Update::default() }
+}
+
+fn tags(pairs: &[(&str, &str)]) -> Json {
+    json!({"Tags": pairs.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect::<Json>()})
+}
+
+#[test]
+fn only_declared_values_change() {
+    let before = json!({"Timeout": 3, "Description": "old", "Environment": {"Variables": {"a/b": "1"}}});
+    let after = json!({"Timeout": 9, "Environment": {"Variables": {"c~": "2"}}});
+    let live = json!({"Timeout": 3, "Description": "old", "MemorySize": 256, "Environment": {"Variables": {"a/b": "1", "x": "0"}}});
+    let changed = &["/Timeout", "/Description", "/Environment/Variables/a~1b", "/Environment/Variables/c~0"];
+    let expected = json!({"Timeout": 9, "MemorySize": 256, "Environment": {"Variables": {"x": "0", "c~": "2"}}});
+    assert_eq!(update(before, after, live, changed).result("Lambda::Function"), Some(expected));
+}
+
+#[test]
+fn an_edit_is_sent_even_if_the_live_value_would_pass_for_it() {
+    let (before, after) = (json!({"Targets": [{"Id": "a", "Input": "x"}]}), json!({"Targets": [{"Id": "a"}]}));
+    assert_eq!(
+        update(before.clone(), after.clone(), before.clone(), &["/Targets"]).result("Events::Rule"),
+        Some(after.clone())
+    );
+    assert_eq!(update(after.clone(), after, before, &[]).result("Events::Rule"), None);
+
+    let (before, after) = (json!({"EventPattern": r#"{"a": [1], "b": [2]}"#}), json!({"EventPattern": {"a": [1]}}));
+    let live = json!({"EventPattern": {"a": [1], "b": [2]}});
+    assert_eq!(update(before, after.clone(), live, &["/EventPattern"]).result("Events::Rule"), Some(after));
+}
+
+#[test]
+fn write_only_values_ride_along_but_are_no_reason_to_send() {
+    let function = |timeout| json!({"Timeout": timeout, "Code": {"ZipFile": "x"}, "SnapStart": {"ApplyOn": "None"}});
+    let patch =
+        update(function(3), function(9), json!({"Timeout": 3}), &["/Timeout"]).patch(&schema("Lambda::Function"));
+    let expected = json!([
+        {"op": "add", "path": "/Timeout", "value": 9},
+        {"op": "add", "path": "/Code", "value": {"ZipFile": "x"}},
+        {"op": "add", "path": "/SnapStart", "value": {"ApplyOn": "None"}},
+    ]);
+    assert_eq!(json!(patch), expected);
+
+    let live = json!({"Timeout": 3, "Code": {}});
+    let result = |after, changed| update(function(3), after, live.clone(), changed).result("Lambda::Function");
+    assert_eq!(result(function(3), &[]), None);
+    assert_eq!(result(json!({"Timeout": 3}), &["/SnapStart", "/Code"]), None);
+    assert_eq!(result(function(3), &["/Code/ZipFile"]), Some(function(3)));
+}
+
+#[test]
+fn a_write_only_value_returns_to_its_item_of_a_list() {
+    let bucket = |rules: Json, lock| json!({"LifecycleConfiguration": {"Rules": rules}, "ObjectLockEnabled": lock});
+    let declared =
+        json!([{"Id": "a", "Status": "Enabled"}, {"Id": "b", "Status": "Enabled", "ExpiredObjectDeleteMarker": true}]);
+    let mut rules = json!([{"Id": "b", "Status": "Enabled", "Prefix": ""}, {"Id": "a", "Status": "Enabled"}]);
+    let (before, after) = (bucket(declared.clone(), false), bucket(declared, true));
+    let result = update(before, after, bucket(rules.clone(), false), &["/ObjectLockEnabled"]).result("S3::Bucket");
+    rules[0]["ExpiredObjectDeleteMarker"] = json!(true);
+    assert_eq!(result, Some(bucket(rules, true)));
+}
+
+#[test]
+fn a_secret_is_generated_again_only_when_its_recipe_changes() {
+    let secret = |note, length| json!({"Description": note, "GenerateSecretString": {"PasswordLength": length, "IncludeSpace": true}});
+    let result = |after, changed| {
+        update(secret("a", 8), after, json!({"Description": "a"}), changed).result("SecretsManager::Secret")
+    };
+    assert_eq!(result(secret("b", 8), &["/Description"]), Some(json!({"Description": "b"})));
+    assert_eq!(result(secret("a", 9), &["/GenerateSecretString/PasswordLength"]), Some(secret("a", 9)));
+}
+
+#[test]
+fn create_only_values_are_left_as_they_are_read() {
+    let before = json!({"Name": "Main", "KubernetesNetworkConfig": {"ElasticLoadBalancing": {"Enabled": true}}});
+    let live = json!({"Name": "main", "KubernetesNetworkConfig": {"ElasticLoadBalancing": {"Enabled": true}, "IpFamily": "ipv4"}});
+    let result = update(before, json!({"Name": "Main"}), live, &["/KubernetesNetworkConfig"]).result("EKS::Cluster");
+    assert_eq!(result, Some(json!({"Name": "main", "KubernetesNetworkConfig": {"IpFamily": "ipv4"}})));
+}
+
+#[test]
+fn a_strangers_tag_outlasts_an_edit_but_not_a_revert_and_aws_tags_are_never_written() {
+    let (before, live) = (tags(&[("a", "1")]), tags(&[("aws:x", "0"), ("cost", "7"), ("a", "1")]));
+    let result = |after| update(before.clone(), after, live.clone(), &["/Tags"]).result("SQS::Queue");
+    assert_eq!(result(tags(&[("b", "2")])), Some(tags(&[("b", "2"), ("cost", "7")])));
+    assert_eq!(result(json!({})), Some(tags(&[("cost", "7")])));
+    assert_eq!(result(before.clone()), Some(before.clone()));
+    assert_eq!(update(before.clone(), json!({}), before.clone(), &["/Tags"]).result("SQS::Queue"), Some(json!({})));
+    assert_eq!(update(tags(&[]), before.clone(), json!({}), &["/Tags"]).result("SQS::Queue"), Some(before));
+}
+
+#[test]
+fn a_siblings_item_outlasts_its_parents_list() {
+    let role =
+        |names: &[&str]| json!({"Policies": names.iter().map(|name| json!({"PolicyName": name})).collect::<Json>()});
+    let attached =
+        attached(&schema("IAM::Role"), "IAM::RolePolicy", json!({"RoleName": "parent", "PolicyName": "sibling"}));
+    let edit = Update { attached, ..update(role(&["own"]), role(&["new"]), role(&["sibling", "own"]), &["/Policies"]) };
+    assert_eq!(edit.result("IAM::Role"), Some(role(&["new", "sibling"])));
+    assert_eq!(Update { after: json!({}), ..edit }.result("IAM::Role"), Some(role(&["sibling"])));
+}
+
+#[test]
+fn a_value_that_cannot_be_had_stays_as_it_is() {
+    let rule = |input, arn| json!({"Description": input, "Targets": [{"Id": "a", "Arn": arn, "Input": input}]});
+    let edit = update(rule("****", "1"), rule("****", "2"), rule("live", "1"), &["/Targets"]);
+    let edit = Update { untouched: &["/Description", "/Targets/0/Input"], ..edit };
+    assert_eq!(edit.result("Events::Rule"), Some(rule("live", "2")));
+}
+
+#[test]
+fn a_key_that_the_service_renamed_is_not_sent_twice() {
+    let filter = |key: &str, least| json!({"FindingCriteria": {"Criterion": {"severity": {key: least}}}});
+    let result = |least, changed| {
+        update(filter("Gte", 4), filter("Gte", least), filter("GreaterThanOrEqual", 4), changed)
+            .result("GuardDuty::Filter")
+    };
+    assert_eq!(result(4, &[]), None);
+    assert_eq!(result(7, &["/FindingCriteria/Criterion/severity/Gte"]), Some(filter("Gte", 7)));
+}
+
+#[test]
+fn a_read_that_breaks_its_schema_is_repaired_along_the_way() {
+    let retries = |count| json!({"MaximumRetryAttempts": count});
+    let destinations = json!({"OnSuccess": {}, "OnFailure": null});
+    let live = json!({"MaximumRetryAttempts": 1, "MaximumEventAgeInSeconds": "60", "DestinationConfig": destinations, "New": 1});
+    let edit = update(retries(1), retries(2), live.clone(), &["/MaximumRetryAttempts"]);
+    let expected =
+        json!({"MaximumRetryAttempts": 2, "MaximumEventAgeInSeconds": 60, "DestinationConfig": {}, "New": 1});
+    assert_eq!(edit.result("Lambda::EventInvokeConfig"), Some(expected));
+    assert_eq!(update(retries(1), retries(1), live, &[]).result("Lambda::EventInvokeConfig"), None);
+
+    let current = Schema::parse(&schema("Lambda::EventInvokeConfig").document().to_string()).unwrap();
+    assert_eq!(json!(edit.patch(&current))[0], json!({"op": "remove", "path": "/New"}));
+}

@@ -1,0 +1,25 @@
+//! Reading and writing local files, with errors that name them.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, Result};
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let bytes = std::fs::read(path).map_err(|cause| unreadable(path, cause))?;
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    serde_json::from_slice(text).map_err(|cause| Error::bad_input(format!("{} is not valid: {cause}", path.display())))
+}
+
+pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::bad_input(format!("cannot read {}: {cause}", path.display()))
+}
+
+pub fn unwritable(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::failed(format!("cannot write {}: {cause}", path.display()))
+}
+
+pub fn temporary_file() -> Result<tempfile::NamedTempFile> {
+    tempfile::NamedTempFile::new().map_err(|cause| unwritable(&std::env::temp_dir(), cause))
+}

@@ -1,0 +1,68 @@
+//! `AWS::AppSync::GraphQLSchema`
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::json;
+
+use super::{DirectProvider, Job, required, text};
+use crate::aws::{Service, lookup};
+use crate::names::Identifier;
+use crate::provider::{Cause, Failure};
+use crate::value::Json;
+
+const PAUSE: Duration = Duration::from_millis(500);
+
+pub struct GraphQlSchema;
+
+async fn definition(job: &Job<'_>, properties: &Json) -> Result<Vec<u8>, Failure> {
+    match (text(properties, "/Definition"), text(properties, "/DefinitionS3Location")) {
+        (Some(definition), _) => Ok(definition.into()),
+        (None, Some(url)) => lookup::template_at(job.session, &url)
+            .await
+            .map(Vec::from)
+            .map_err(|error| Failure::rejected(error.to_string())),
+        (None, None) => Err(Failure::rejected("it needs a Definition or a DefinitionS3Location")),
+    }
+}
+
+#[async_trait]
+impl DirectProvider for GraphQlSchema {
+    fn create_only(&self) -> &[&'static str] {
+        &["ApiId"]
+    }
+
+    fn permissions(&self) -> &[&'static str] {
+        &["appsync:GetSchemaCreationStatus", "appsync:StartSchemaCreation", "s3:GetObject"]
+    }
+
+    async fn create(&self, job: &Job<'_>, properties: &Json) -> Result<Identifier, Failure> {
+        let api = required(properties, "/ApiId")?;
+        let path = ["v1", "apis", &api, "schemacreation"];
+        let body = json!({"definition": STANDARD.encode(definition(job, properties).await?)});
+        job.session.call_rest(Service::AppSync, &path, &[], Some(&body)).await.map_err(|error| job.failed(&error))?;
+        loop {
+            let progress = job.session.call_rest(Service::AppSync, &path, &[], None).await;
+            let progress = progress.map_err(|error| Failure::new(Cause::InDoubt, error.to_string()))?;
+            match text(&progress, "/status").as_deref() {
+                Some("SUCCESS" | "ACTIVE") => return Ok(Identifier::new(format!("{api}GraphQLSchema"))),
+                Some("PROCESSING") => tokio::time::sleep(PAUSE).await,
+                _ => {
+                    let why = text(&progress, "/details").unwrap_or_else(|| "no reason was given".to_owned());
+                    return Err(Failure::rejected(format!("AppSync did not accept the schema: {why}")));
+                }
+            }
+        }
+    }
+
+    async fn update(&self, job: &Job<'_>, _: &Json, after: &Json) -> Result<(), Failure> {
+        self.create(job, after).await.map(drop)
+    }
+
+    /// AppSync has no call that removes a schema. It goes with its API.
+    async fn delete(&self, _: &Job<'_>, _: &Json) -> Result<(), Failure> {
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! The stage before the compiler. Every kind of source yields the same thing: [`StackSource`]s.
+
+mod cdk;
+mod kind;
+mod selection;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use kind::{SourceKind, classify};
+pub use selection::{AccountCheck, Selection, named};
+
+use crate::assembly::Bootstrap;
+use crate::assets::Asset;
+use crate::error::Diagnostic;
+use crate::names::StackKey;
+use crate::stack::{Settings, Tags};
+use crate::template::{Parameters, Template};
+
+/// What the user says of the stacks, besides their source.
+#[derive(Clone, Default)]
+pub struct StackOverrides {
+    /// In an app, `Stack:Name` is for one stack and `Name` for each that declares it.
+    pub parameters: Parameters,
+    /// `None` keeps those that a template's stack has.
+    pub tags: Option<Tags>,
+    pub termination_protection: Option<bool>,
+    pub without_signals: bool,
+}
+
+/// One stack to compile.
+pub struct StackSource {
+    pub key: StackKey,
+    pub template: Arc<Template>,
+    pub given: Parameters,
+    /// The stacks that must come first.
+    pub after: BTreeSet<StackKey>,
+    /// `None` if the source has no say in them, so that a stack keeps those that it has.
+    pub settings: Option<SourceSettings>,
+    /// What must be published for the stack's resources to read.
+    pub assets: Vec<Asset>,
+    /// The object key and the local file of each nested template that need not be downloaded.
+    pub local_templates: Vec<(String, PathBuf)>,
+    /// What made each resource, by declared address.
+    pub construct_paths: BTreeMap<String, String>,
+    pub bootstrap: Option<Bootstrap>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub struct SourceSettings {
+    pub tags: Tags,
+    pub notification_arns: Vec<String>,
+    pub termination_protection: bool,
+}
+
+impl StackSource {
+    pub fn of_template(key: StackKey, template: Template, given: Parameters) -> Self {
+        Self {
+            key,
+            template: Arc::new(template),
+            given,
+            after: BTreeSet::new(),
+            settings: None,
+            assets: Vec::new(),
+            local_templates: Vec::new(),
+            construct_paths: BTreeMap::new(),
+            bootstrap: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// What the user says wins over the source, and the source over what is stored.
+    pub fn settings(&self, stored: &Settings, overrides: &StackOverrides) -> Settings {
+        let mut settings = stored.clone();
+        match &self.settings {
+            Some(own) => {
+                settings.tags =
+                    own.tags.clone().into_iter().chain(overrides.tags.clone().unwrap_or_default()).collect();
+                settings.notification_arns.clone_from(&own.notification_arns);
+                settings.termination_protection = own.termination_protection;
+            }
+            None => settings.tags = overrides.tags.clone().unwrap_or(settings.tags),
+        }
+        settings.termination_protection = overrides.termination_protection.unwrap_or(settings.termination_protection);
+        settings
+    }
+
+    /// The local file behind a nested stack's `TemplateURL`.
+    pub fn nested_template(&self, url: &str) -> Option<PathBuf> {
+        crate::assets::file_at(&self.local_templates, url)
+    }
+}

@@ -11,7 +11,7 @@ use serde_json::json;
 use url::Url;
 
 use super::retry::{bounded, retry};
-use super::{Bucket, Service, Session, Urgency, xml};
+use super::{Bucket, Service, Session, Urgency, paginate, xml};
 use crate::catalog::Registry;
 use crate::error::{Error, Result};
 use crate::names::{ExportName, Identifier, StackName, TypeName};
@@ -104,18 +104,13 @@ fn field_of_secret(id: &str, text: &str, key: &str) -> Result<SecretString> {
 }
 
 pub async fn cloudformation_exports(session: &Session) -> Result<BTreeMap<ExportName, String>> {
-    let (mut exports, mut next) = (BTreeMap::new(), None);
-    loop {
-        let request = session.cloudformation_once().list_exports().set_next_token(next);
+    let listed = paginate(|token| async move {
+        let request = session.cloudformation_once().list_exports().set_next_token(token);
         let page = retry(|| bounded(request.clone().send())).await;
-        let page = page.map_err(|error| error.during("cannot list CloudFormation's exports"))?;
-        let listed = page.exports.into_iter().flatten();
-        exports.extend(listed.filter_map(|export| Some((ExportName::new(export.name?), export.value?))));
-        next = page.next_token.filter(|token| !token.is_empty());
-        if next.is_none() {
-            return Ok(exports);
-        }
-    }
+        page.map(|page| (page.exports.unwrap_or_default(), page.next_token))
+    });
+    let listed = listed.await.map_err(|error| error.during("cannot list CloudFormation's exports"))?;
+    Ok(listed.into_iter().filter_map(|export| Some((ExportName::new(export.name?), export.value?))).collect())
 }
 
 /// `None` if CloudFormation has no such stack.
@@ -195,23 +190,20 @@ pub async fn list_resources(
     type_name: &TypeName,
     model: Option<&Json>,
 ) -> Result<Vec<(Identifier, Json)>> {
-    let (mut resources, mut next) = (Vec::new(), None);
-    loop {
+    let listed = paginate(|token| async move {
         let page = session.cloud_control().call(Urgency::default(), |client| {
             let request = client.list_resources().type_name(type_name.as_str());
-            request.set_resource_model(model.map(Json::to_string)).set_next_token(next.clone()).send()
+            request.set_resource_model(model.map(Json::to_string)).set_next_token(token.clone()).send()
         });
-        let page =
-            page.await.map_err(|error| error.during(format!("cannot list the resources of type {type_name}")))?;
-        resources.extend(page.resource_descriptions.into_iter().flatten().filter_map(|resource| {
-            let properties = resource.properties.and_then(|text| serde_json::from_str(&text).ok());
-            Some((Identifier::new(resource.identifier?), properties.unwrap_or_else(|| json!({}))))
-        }));
-        next = page.next_token.filter(|token| !token.is_empty());
-        if next.is_none() {
-            return Ok(resources);
-        }
-    }
+        page.await.map(|page| (page.resource_descriptions.unwrap_or_default(), page.next_token))
+    });
+    let listed =
+        listed.await.map_err(|error| error.during(format!("cannot list the resources of type {type_name}")))?;
+    let resources = listed.into_iter().filter_map(|resource| {
+        let properties = resource.properties.and_then(|text| serde_json::from_str(&text).ok());
+        Some((Identifier::new(resource.identifier?), properties.unwrap_or_else(|| json!({}))))
+    });
+    Ok(resources.collect())
 }
 
 /// True only if Cloud Control says that there is no such resource.

@@ -1,12 +1,14 @@
 //! Talking to AWS: credentials, clients, signed calls, pacing and look-ups.
 
 mod bucket;
+mod call;
 mod cloud_control;
 mod error;
 #[cfg(test)]
 pub mod fake;
 pub mod lookup;
 mod pacing;
+mod repeat;
 mod retry;
 mod service;
 mod session;
@@ -17,8 +19,10 @@ mod transport;
 pub mod xml;
 
 pub use bucket::Bucket;
+pub use call::Call;
 pub use error::{CallError, Fault};
 pub use pacing::{Watch, has_ended};
+pub use repeat::{paginate, wait_for};
 pub use service::Service;
 pub use session::{Options, Session};
 

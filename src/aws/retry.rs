@@ -13,8 +13,22 @@ const THROTTLES_ALLOWED: u32 = 20;
 /// Long enough to move the state of the largest stack over a slow line.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(120);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resend {
+    Always,
+    /// Only after a failure which shows that the call had no effect.
+    IfNotReceived,
+}
+
 /// The call must be safe to repeat, since a lost reply is retried.
-pub async fn retry<T, F>(mut attempt: impl FnMut() -> F) -> Result<T, CallError>
+pub async fn retry<T, F>(attempt: impl FnMut() -> F) -> Result<T, CallError>
+where
+    F: Future<Output = Result<T, CallError>>,
+{
+    retry_with(Resend::Always, attempt).await
+}
+
+pub async fn retry_with<T, F>(resend: Resend, mut attempt: impl FnMut() -> F) -> Result<T, CallError>
 where
     F: Future<Output = Result<T, CallError>>,
 {
@@ -29,7 +43,7 @@ where
             Fault::Throttled => (&mut throttles, THROTTLES_ALLOWED),
             _ => (&mut failures, FAILURES_ALLOWED),
         };
-        if !error.is_transient() || *count == allowed {
+        if !error.is_transient() || *count == allowed || (may_have_run && resend == Resend::IfNotReceived) {
             return Err(CallError { may_have_run, ..error });
         }
         tracing::debug!(fault = ?error.fault, code = error.code, "a call will be sent again");

@@ -21,10 +21,11 @@ use aws_smithy_runtime_api::client::http::SharedHttpClient;
 use aws_smithy_types::checksum_config::{RequestChecksumCalculation, ResponseChecksumValidation};
 use tokio::sync::OnceCell;
 
-use super::CallError;
 use super::cloud_control::CloudControl;
+use super::pacing::Limiter;
 use super::retry::{bounded, retry};
 use super::transport::{CONNECT_TIMEOUT, Pools, READ_TIMEOUT, Transport};
+use super::{CallError, Service};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::{AccountId, Region};
 
@@ -67,6 +68,7 @@ struct Clients {
     secrets_manager: OnceLock<aws_sdk_secretsmanager::Client>,
     cloud_control: OnceLock<CloudControl>,
     transport: OnceLock<Result<Transport, CallError>>,
+    limiters: Mutex<HashMap<Service, Limiter>>,
 }
 
 impl Session {
@@ -207,6 +209,11 @@ impl Session {
         self.clients.transport.get_or_init(|| Transport::of(&self.clients.config)).as_ref().map_err(Clone::clone)
     }
 
+    /// Each service has a quota of its own in each region.
+    pub(super) fn limiter(&self, service: Service) -> Limiter {
+        self.clients.limiters.lock().unwrap_or_else(PoisonError::into_inner).entry(service).or_default().clone()
+    }
+
     fn s3_with(&self, config: &SdkConfig) -> aws_sdk_s3::Client {
         let config = aws_sdk_s3::config::Builder::from(config).force_path_style(self.endpoint_of("S3").is_some());
         aws_sdk_s3::Client::from_conf(config.build())
@@ -230,6 +237,7 @@ impl Account {
                 secrets_manager: OnceLock::new(),
                 cloud_control: OnceLock::new(),
                 transport: OnceLock::new(),
+                limiters: Mutex::default(),
             })
         });
         clients.clone()

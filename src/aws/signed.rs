@@ -1,5 +1,4 @@
-//! Calls signed by hand, in the JSON, query and REST protocols. All are retried, so each must be
-//! safe to repeat.
+//! Signing and sending the calls of services that have no SDK here.
 
 use std::time::SystemTime;
 
@@ -12,30 +11,21 @@ use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_types::body::SdkBody;
 use aws_smithy_types::byte_stream::ByteStream;
 use bytes::Bytes;
-use http::Method;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::retry::{bounded, retry};
+use super::call::{Call, Reply};
 use super::session::is_region;
-use super::{CallError, Fault, Service, Session, xml};
+use super::{CallError, Fault, Service, Session, Urgency, xml};
 use crate::value::Json;
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-
-struct Call<'a> {
-    service: Service,
-    method: Method,
-    path: &'a str,
-    headers: &'a [(&'a str, &'a str)],
-    body: Bytes,
-}
-
 impl Session {
+    /// Rides out throttling, at the pace that the service's quota allows.
+    pub async fn send(&self, call: &Call) -> Result<Reply, CallError> {
+        let limiter = self.limiter(call.service);
+        limiter.call_with(call.resend, Urgency::default(), || self.send_once(call)).await.map(Reply)
+    }
+
     pub async fn call_json(&self, service: Service, action: &str, body: &Json) -> Result<Json, CallError> {
-        let target = format!("{}.{action}", service.api().version);
-        let headers = &[("content-type", "application/x-amz-json-1.1"), ("x-amz-target", target.as_str())];
-        let call = Call { service, method: Method::POST, path: "/", headers, body: body.to_string().into() };
-        parse_json(&self.send(&call).await?)
+        self.send(&Call::json(service, action, body)).await?.json()
     }
 
     /// The reply is XML.
@@ -45,34 +35,10 @@ impl Session {
         action: &str,
         fields: &[(&str, &str)],
     ) -> Result<String, CallError> {
-        let body = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs([("Action", action), ("Version", service.api().version)])
-            .extend_pairs(fields)
-            .finish();
-        let headers = &[("content-type", "application/x-www-form-urlencoded")];
-        let reply = self.send(&Call { service, method: Method::POST, path: "/", headers, body: body.into() }).await?;
-        Ok(String::from_utf8_lossy(&reply).into_owned())
+        Ok(self.send(&Call::query(service, action, fields)).await?.text())
     }
 
-    /// A POST if there is a body, else a GET.
-    pub async fn call_rest(
-        &self,
-        service: Service,
-        segments: &[&str],
-        headers: &[(&str, &str)],
-        body: Option<&Json>,
-    ) -> Result<Json, CallError> {
-        let path: String = segments.iter().map(|part| format!("/{}", utf8_percent_encode(part, RESERVED))).collect();
-        let headers = &[&[("content-type", "application/json")], headers].concat();
-        let (method, body) = body.map_or((Method::GET, Bytes::new()), |body| (Method::POST, body.to_string().into()));
-        parse_json(&self.send(&Call { service, method, path: &path, headers, body }).await?)
-    }
-
-    async fn send(&self, call: &Call<'_>) -> Result<Bytes, CallError> {
-        retry(|| bounded(self.send_once(call))).await
-    }
-
-    async fn send_once(&self, call: &Call<'_>) -> Result<Bytes, CallError> {
+    async fn send_once(&self, call: &Call) -> Result<Bytes, CallError> {
         let transport = self.transport()?;
         let request = self.signed(call, &transport.identity().await?);
         let request =
@@ -83,7 +49,7 @@ impl Session {
         if status.is_success() { Ok(body) } else { Err(parse_error(status.as_u16(), code.as_deref(), &body)) }
     }
 
-    fn signed(&self, call: &Call<'_>, identity: &Identity) -> Result<HttpRequest, BoxError> {
+    fn signed(&self, call: &Call, identity: &Identity) -> Result<HttpRequest, BoxError> {
         if !is_region(self.region().as_str()) {
             return Err(format!("{:?} is not the name of a region", self.region().as_str()).into());
         }
@@ -97,7 +63,7 @@ impl Session {
             .time(SystemTime::now())
             .settings(SigningSettings::default())
             .build()?;
-        let headers = call.headers.iter().copied();
+        let headers = call.headers.iter().map(|(name, value)| (*name, value.as_str()));
         let builder = http::Request::builder().method(&call.method).uri(&url);
         let builder = headers.clone().fold(builder, |builder, (name, value)| builder.header(name, value));
         let mut request = builder.header("content-length", call.body.len()).body(SdkBody::from(call.body.clone()))?;
@@ -109,13 +75,6 @@ impl Session {
 
 pub(super) async fn read_body(body: ByteStream) -> Result<Bytes, CallError> {
     Ok(body.collect().await.map_err(|error| CallError::lost(&error))?.into_bytes())
-}
-
-fn parse_json(body: &[u8]) -> Result<Json, CallError> {
-    if body.is_empty() {
-        return Ok(Json::Null);
-    }
-    serde_json::from_slice(body).map_err(|_| CallError::new(Fault::Unanswered, "the reply from AWS is not JSON"))
 }
 
 fn parse_error(status: u16, header_code: Option<&str>, body: &[u8]) -> CallError {

@@ -117,3 +117,37 @@ async fn every_form_of_s3_address_is_understood() {
         assert!(lookup::template_at(&aws.session(), address).await.is_err(), "{address}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_call_marked_once_is_sent_again_only_if_it_had_no_effect() {
+    let aws = FakeAws::replying([Reply::json_error("Throttling", "no"), Reply::Lost, Reply::ok("")]);
+    let call = Call::query(Service::Iam, "CreateAccessKey", &[("UserName", "u")]).once();
+    assert!(aws.session().send(&call).await.is_err_and(|error| error.may_have_run));
+    assert_eq!(aws.calls().len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn names_in_a_path_or_a_query_stay_text() {
+    let aws = FakeAws::replying([Reply::ok("")]);
+    let call = Call::rest(Service::Lambda, http::Method::GET, &["functions", "a/b?"]);
+    aws.session().send(&call.parameter("x", "1&y=2").parameter("z", "")).await.unwrap();
+    assert_eq!(aws.calls()[0].path, "/functions/a%2Fb%3F?x=1%26y%3D2&z=");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_ends_with_no_token_an_empty_one_or_a_repeated_one() {
+    for last in [None, Some(""), Some("next")] {
+        let items = paginate(async |token: Option<String>| {
+            let (item, next) = if token.is_none() { (1, Some("next")) } else { (2, last) };
+            Ok::<_, CallError>((vec![item], next.map(str::to_owned)))
+        });
+        assert_eq!(items.await.unwrap(), [1, 2]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_ends_soon_after_its_condition_holds() {
+    let start = tokio::time::Instant::now();
+    let ended = wait_for(async || Ok::<_, CallError>(Some(start.elapsed().as_secs()).filter(|&now| now >= 60)));
+    assert!((60..=66).contains(&ended.await.unwrap()));
+}

@@ -36,9 +36,9 @@ pub fn pause(age: Duration, looks_left: usize, ending: Option<Ending>) -> Durati
     }
     let usual = age.mul_f64((REACH / looks_left.max(1) as f64).clamp(DENSE, SPARSE));
     let pause = match ending {
-        Some(Ending { earliest, .. }) if age < earliest => usual.mul_f64(TOO_EARLY).min(earliest - age),
+        Some(Ending { earliest, .. }) if age < earliest => usual.mul_f64(TOO_EARLY).min(earliest.saturating_sub(age)),
         Some(Ending { earliest, latest }) if age < latest => {
-            usual.min(((latest - earliest) / LOOKS_WHERE_LIKELY).max(age.mul_f64(DENSE)))
+            usual.min((latest.saturating_sub(earliest) / LOOKS_WHERE_LIKELY).max(age.mul_f64(DENSE)))
         }
         _ => usual,
     };

@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::quota::Quota;
-use crate::aws::retry::{bounded, retry};
+use crate::aws::retry::{Resend, bounded, retry_with};
 use crate::aws::{CallError, Fault, Urgency};
 
 const FEWEST_IN_FLIGHT: usize = 32;
@@ -62,8 +62,22 @@ impl Limiter {
         E: Into<CallError>,
         F: Future<Output = Result<T, E>>,
     {
+        self.call_with(Resend::Always, urgency, call).await
+    }
+
+    pub async fn call_with<T, E, F>(
+        &self,
+        resend: Resend,
+        urgency: Urgency,
+        call: impl Fn() -> F,
+    ) -> Result<T, CallError>
+    where
+        E: Into<CallError>,
+        F: Future<Output = Result<T, E>>,
+    {
         let no_turn = || Err(CallError::new(Fault::Throttled, "the call got no turn"));
-        retry(|| async { self.attempt(urgency, Need::Required, &call).await.unwrap_or_else(no_turn) }).await
+        retry_with(resend, || async { self.attempt(urgency, Need::Required, &call).await.unwrap_or_else(no_turn) })
+            .await
     }
 
     /// One attempt, or none if calls become scarce before its turn.

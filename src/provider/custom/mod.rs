@@ -11,11 +11,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use http::Method;
 use tokio::time::{Instant, sleep};
 
 use self::message::{Handler, LONGEST_TIMEOUT, Message};
 use super::{Cause, Failure, Inquiry, Mutation, Outcome, Progress, Provider, Request};
-use crate::aws::{CallError, Service, Session};
+use crate::aws::{Call, CallError, Service, Session};
 use crate::names::{Ticket, Token};
 use crate::store::{S3Store, Store};
 use crate::value::Json;
@@ -59,8 +60,8 @@ impl CustomProvider {
         match handler {
             Handler::Function(arn) => {
                 let path = ["2015-03-31", "functions", arn, "invocations"];
-                let asynchronous = [("x-amz-invocation-type", "Event")];
-                self.session.home_of(arn).call_rest(Service::Lambda, &path, &asynchronous, Some(event)).await.map(drop)
+                let call = Call::rest(Service::Lambda, Method::POST, &path).header("x-amz-invocation-type", "Event");
+                self.session.home_of(arn).send(&call.body(event)).await.map(drop)
             }
             Handler::Topic(arn) => {
                 let message = event.to_string();

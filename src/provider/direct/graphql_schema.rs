@@ -1,19 +1,16 @@
 //! `AWS::AppSync::GraphQLSchema`
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use http::Method;
 use serde_json::json;
 
 use super::{DirectProvider, Job, required, text};
-use crate::aws::{Service, lookup};
+use crate::aws::{Call, Service, lookup, wait_for};
 use crate::names::Identifier;
 use crate::provider::{Cause, Failure};
 use crate::value::Json;
-
-const PAUSE: Duration = Duration::from_millis(500);
 
 pub struct GraphQlSchema;
 
@@ -42,19 +39,22 @@ impl DirectProvider for GraphQlSchema {
         let api = required(properties, "/ApiId")?;
         let path = ["v1", "apis", &api, "schemacreation"];
         let body = json!({"definition": STANDARD.encode(definition(job, properties).await?)});
-        job.session.call_rest(Service::AppSync, &path, &[], Some(&body)).await.map_err(|error| job.failed(&error))?;
-        loop {
-            let progress = job.session.call_rest(Service::AppSync, &path, &[], None).await;
+        let start = Call::rest(Service::AppSync, Method::POST, &path).body(&body);
+        job.session.send(&start).await.map_err(|error| job.failed(&error))?;
+        let status = Call::rest(Service::AppSync, Method::GET, &path);
+        wait_for(|| async {
+            let progress = job.session.send(&status).await.and_then(|reply| reply.json());
             let progress = progress.map_err(|error| Failure::new(Cause::InDoubt, error.to_string()))?;
             match text(&progress, "/status").as_deref() {
-                Some("SUCCESS" | "ACTIVE") => return Ok(Identifier::new(format!("{api}GraphQLSchema"))),
-                Some("PROCESSING") => tokio::time::sleep(PAUSE).await,
+                Some("SUCCESS" | "ACTIVE") => Ok(Some(Identifier::new(format!("{api}GraphQLSchema")))),
+                Some("PROCESSING") => Ok(None),
                 _ => {
                     let why = text(&progress, "/details").unwrap_or_else(|| "no reason was given".to_owned());
-                    return Err(Failure::rejected(format!("AppSync did not accept the schema: {why}")));
+                    Err(Failure::rejected(format!("AppSync did not accept the schema: {why}")))
                 }
             }
-        }
+        })
+        .await
     }
 
     async fn update(&self, job: &Job<'_>, _: &Json, after: &Json) -> Result<(), Failure> {

@@ -10,7 +10,7 @@ use serde_json::json;
 pub use snapshot::Recipe;
 
 use super::Failure;
-use crate::aws::{CallError, Service, Session};
+use crate::aws::{CallError, Service, Session, paginate};
 use crate::names::{Identifier, TypeName};
 use crate::value::{Json, Value};
 
@@ -58,15 +58,15 @@ async fn empty_repository(session: &Session, name: &Identifier) -> Result<(), Ca
 }
 
 async fn images(session: &Session, name: &Identifier) -> Result<Vec<Json>, CallError> {
-    let (mut images, mut request) = (Vec::new(), json!({"repositoryName": name, "maxResults": 1000}));
-    loop {
-        let page = session.call_json(Service::Ecr, "ListImages", &request).await?;
-        images.extend(image_ids(&page).cloned());
-        match page.get("nextToken").and_then(Json::as_str) {
-            Some(next) => request["nextToken"] = next.into(),
-            None => return Ok(images),
+    paginate(|token| async move {
+        let mut request = json!({"repositoryName": name, "maxResults": 1000});
+        if let Some(token) = token {
+            request["nextToken"] = token.into();
         }
-    }
+        let page = session.call_json(Service::Ecr, "ListImages", &request).await?;
+        Ok((image_ids(&page).cloned().collect(), page.get("nextToken").and_then(Json::as_str).map(str::to_owned)))
+    })
+    .await
 }
 
 fn image_ids(reply: &Json) -> impl Iterator<Item = &Json> {

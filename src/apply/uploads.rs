@@ -19,22 +19,48 @@ impl Upload {
         self.stacks.iter().filter_map(|key| wiring.index(key))
     }
 
-    /// The resources that name the asset. `None` if there may be others: where a stack lists the
-    /// asset and no resource names it, or where an output passes its name on.
     pub(super) fn readers<'a>(&self, wiring: &Wiring<'a>) -> Option<Vec<ResourceRef<'a>>> {
-        let fingerprints = self.asset.fingerprints();
-        let names_asset = |value: &Value| {
-            value.walk().filter_map(Value::as_str).any(|text| fingerprints.iter().any(|part| text.contains(part)))
-        };
-        let mut readers = Vec::new();
-        for stack in self.owners(wiring) {
-            let (declared, known) = (&wiring.targets[stack].stack, readers.len());
-            let naming = declared.resources.iter().filter(|(_, declared)| names_asset(&declared.properties));
-            readers.extend(naming.map(|(address, _)| ResourceRef { stack, address }));
-            if readers.len() == known || declared.outputs.values().any(|output| names_asset(&output.value)) {
-                return None;
-            }
+        readers(&self.asset.fingerprints(), self.owners(wiring), wiring)
+    }
+}
+
+/// The resources that name an asset. `None` if there may be others: where a stack lists the
+/// asset and no resource names it, or where an output passes its name on.
+fn readers<'a>(
+    fingerprints: &[&str],
+    owners: impl IntoIterator<Item = StackIndex>,
+    wiring: &Wiring<'a>,
+) -> Option<Vec<ResourceRef<'a>>> {
+    let names_asset = |value: &Value| {
+        value.walk().filter_map(Value::as_str).any(|text| fingerprints.iter().any(|part| text.contains(part)))
+    };
+    let mut readers = Vec::new();
+    for stack in owners {
+        let (declared, known) = (&wiring.targets[stack].stack, readers.len());
+        let naming = declared.resources.iter().filter(|(_, declared)| names_asset(&declared.properties));
+        readers.extend(naming.map(|(address, _)| ResourceRef { stack, address }));
+        if readers.len() == known || declared.outputs.values().any(|output| names_asset(&output.value)) {
+            return None;
         }
-        Some(readers)
+    }
+    Some(readers)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::testing::new_stack;
+
+    #[test]
+    fn only_readers_wait_for_an_asset_unless_they_cannot_be_told() {
+        let resources = "Other: {Type: 'AWS::SNS::Topic'}, \
+            Reader: {Type: 'AWS::SNS::Topic', Properties: {DisplayName: !Sub '${Other}/c0ffee.zip'}}";
+        let rows = [("c0ffee", "", Some("Reader")), ("decade", "", None), ("c0ffee", "Key: {Value: c0ffee.zip}", None)];
+        for (fingerprint, outputs, expected) in rows {
+            let goal = new_stack(resources, outputs);
+            let found = readers(&[fingerprint], [StackIndex::FIRST], &Wiring::new(&goal.targets).unwrap());
+            let found = found.map(|found| found.iter().map(|reader| reader.address.as_str()).collect::<String>());
+            assert_eq!(found.as_deref(), expected);
+        }
     }
 }

@@ -16,6 +16,10 @@ mod removal;
 mod resource;
 mod restore;
 mod takeover;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 mod wiring;
 
 pub use binding::stale;

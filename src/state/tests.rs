@@ -175,7 +175,7 @@ async fn damaged_or_newer_state_is_never_an_empty_stack() {
         (|_| "{}".to_owned(), "is damaged"),
         (|_| "[".repeat(100_000), "is damaged"),
         (|text| text.replace(r#""name": "app""#, r#""name": "other""#), "belongs to stack other"),
-        (|text| text.replace(r#""format": 1"#, r#""format": 2"#), "has format 2"),
+        (|text| text.replace(r#""format": 2"#, r#""format": 3"#), "has format 3"),
     ];
     for (edit, expected) in edits {
         let bucket = Bucket::default();

@@ -1,12 +1,17 @@
 //! Keeps the text of secrets out of messages that come back from a service.
 
-use std::collections::BTreeSet;
+mod index;
+mod reading;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use aho_corasick::AhoCorasick;
 use base64::Engine;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
+use self::index::{Index, fold};
+use self::reading::Reading;
 use crate::error::Error;
 use crate::value::Json;
 
@@ -16,31 +21,28 @@ pub const MASK: &str = "****";
 const SHORTEST_INSIDE_A_WORD: usize = 5;
 /// A shorter one is masked only in what a service says. Masked in our own words, it would be given away.
 const SHORTEST_ANYWHERE: usize = 4;
+/// This much of a secret's start, with no letter or digit after it, is taken for the secret cut short.
+const SHORTEST_START: usize = 8;
+/// This much is, whatever follows. It is more than two ARNs of one account have in common.
+const TELLING_START: usize = 64;
 
 /// Every secret that this process has seen.
 #[derive(Clone, Default)]
-pub struct Redactor(Arc<Mutex<Seen>>);
+pub struct Redactor(Arc<Mutex<Index>>);
 
-#[derive(Default)]
-struct Seen {
-    spellings: BTreeSet<String>,
-    /// Built when next needed.
-    finder: Option<AhoCorasick>,
+/// Whose words a text holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    Us,
+    /// It may have cut a secret short.
+    Service,
 }
 
 impl Redactor {
-    /// Services quote values escaped, encoded and in another case, so those spellings count too.
     pub fn add(&self, secret: &str) {
-        let quoted = Json::from(secret).to_string();
-        let mut spellings = vec![secret.to_owned(), secret.trim().to_owned()];
-        spellings.extend(quoted.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map(str::to_owned));
-        spellings.push(utf8_percent_encode(secret, NON_ALPHANUMERIC).to_string());
-        spellings.push(base64::prelude::BASE64_STANDARD_NO_PAD.encode(secret));
-        let mut seen = self.seen();
-        for spelling in spellings.into_iter().filter(|spelling| !spelling.is_empty()) {
-            if seen.spellings.insert(spelling) {
-                seen.finder = None;
-            }
+        let mut index = self.index();
+        for spelling in [secret, secret.trim(), &base64::prelude::BASE64_STANDARD_NO_PAD.encode(secret)] {
+            index.insert(spelling);
         }
     }
 
@@ -56,7 +58,7 @@ impl Redactor {
     }
 
     pub fn occurs_in(&self, text: &str) -> bool {
-        !self.find(text).is_empty()
+        !self.find(text, Author::Us).is_empty()
     }
 
     pub fn occurs_in_json(&self, json: &Json) -> bool {
@@ -66,24 +68,12 @@ impl Redactor {
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        self.mask(text, SHORTEST_ANYWHERE)
+        mask(text, self.find(text, Author::Us).into_iter().filter(|found| found.len() >= SHORTEST_ANYWHERE))
     }
 
     /// For text that quotes a service.
     pub fn scrub_reply(&self, text: &str) -> String {
-        self.mask(text, 1)
-    }
-
-    fn mask(&self, text: &str, shortest: usize) -> String {
-        let (mut scrubbed, mut position) = (String::new(), 0);
-        for (start, end) in self.find(text).into_iter().filter(|(start, end)| end - start >= shortest) {
-            if start >= position {
-                scrubbed += text.get(position..start).unwrap_or_default();
-                scrubbed += MASK;
-            }
-            position = position.max(end);
-        }
-        scrubbed + text.get(position..).unwrap_or_default()
+        mask(text, self.find(text, Author::Service))
     }
 
     pub fn scrub_error(&self, mut error: Error) -> Error {
@@ -94,28 +84,48 @@ impl Redactor {
     }
 
     /// The byte ranges of all occurrences, in order. They may overlap.
-    fn find(&self, text: &str) -> Vec<(usize, usize)> {
-        let mut seen = self.seen();
-        if seen.finder.is_none() {
-            seen.finder = AhoCorasick::builder().ascii_case_insensitive(true).build(&seen.spellings).ok();
+    fn find(&self, text: &str, author: Author) -> Vec<Range<usize>> {
+        let (index, mut found) = (self.index(), Vec::new());
+        if index.is_empty() {
+            return found;
         }
-        let Some(finder) = &seen.finder else { return vec![(0, text.len())] };
-        let is_word_at =
-            |index: Option<usize>| index.and_then(|i| text.as_bytes().get(i)).is_some_and(u8::is_ascii_alphanumeric);
-        let mut found: Vec<(usize, usize)> = finder
-            .find_overlapping_iter(text)
-            .map(|found| (found.start(), found.end()))
-            .filter(|&(start, end)| {
-                end - start >= SHORTEST_INSIDE_A_WORD || !(is_word_at(start.checked_sub(1)) || is_word_at(Some(end)))
-            })
-            .collect();
-        found.sort_unstable();
+        Reading::each(text, &mut |reading| {
+            let folded = fold(&reading.bytes);
+            let at = |start| Some(reading.in_message(start..start + secret_at(&index, &folded, start, author)?));
+            found.extend((0..folded.len()).filter_map(at));
+        });
+        found.sort_unstable_by_key(|found| found.start);
         found
     }
 
-    fn seen(&self) -> MutexGuard<'_, Seen> {
+    fn index(&self) -> MutexGuard<'_, Index> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// The length of the secret that starts at this position, if one does.
+fn secret_at(index: &Index, text: &[u8], start: usize, author: Author) -> Option<usize> {
+    let rest = text.get(start..).filter(|rest| index.may_start(rest))?;
+    let starts_word = !start.checked_sub(1).and_then(|before| text.get(before)).is_some_and(u8::is_ascii_alphanumeric);
+    let ends_word = |length: usize| !rest.get(length).is_some_and(u8::is_ascii_alphanumeric);
+    let whole =
+        index.keys_at(rest).find(|length| *length >= SHORTEST_INSIDE_A_WORD || starts_word && ends_word(*length));
+    let breaks_off = |length: usize| ends_word(length) || rest.get(length - 1) == Some(&b' ');
+    let is_cut = |length: &usize| *length >= TELLING_START || *length >= SHORTEST_START && breaks_off(*length);
+    whole.max((author == Author::Service).then(|| index.longest_start_at(rest)).filter(is_cut))
+}
+
+fn mask(text: &str, secrets: impl IntoIterator<Item = Range<usize>>) -> String {
+    let (mut scrubbed, mut position) = (String::new(), 0);
+    for secret in secrets {
+        let start = text.floor_char_boundary(secret.start);
+        if start >= position {
+            scrubbed += text.get(position..start).unwrap_or_default();
+            scrubbed += MASK;
+        }
+        position = position.max(text.ceil_char_boundary(secret.end));
+    }
+    scrubbed + text.get(position..).unwrap_or_default()
 }
 
 fn scalars(json: &Json, visit: &mut impl FnMut(&str)) {
@@ -125,36 +135,5 @@ fn scalars(json: &Json, visit: &mut impl FnMut(&str)) {
         Json::Array(items) => items.iter().for_each(|item| scalars(item, visit)),
         Json::Object(entries) => entries.values().for_each(|value| scalars(value, visit)),
         Json::Null | Json::Bool(_) => {}
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn knowing(secrets: &[&str]) -> Redactor {
-        let redactor = Redactor::default();
-        secrets.iter().for_each(|secret| redactor.add(secret));
-        redactor
-    }
-
-    #[test]
-    fn a_secret_is_masked_however_it_is_quoted() {
-        let redactor = knowing(&["Pa\"ss/word"]);
-        for quoted in ["pa\"ss/WORD", "Pa\\\"ss/word", "Pa%22ss%2Fword", "UGEic3Mvd29yZA"] {
-            assert_eq!(redactor.scrub(&format!("<{quoted}>")), "<****>");
-        }
-    }
-
-    #[test]
-    fn overlapping_secrets_leave_nothing_between_them() {
-        assert_eq!(knowing(&["abcdef", "defghi"]).scrub("x abcdefghi y"), "x **** y");
-    }
-
-    #[test]
-    fn a_short_secret_is_masked_only_as_a_word_of_a_reply() {
-        let redactor = knowing(&["at", ""]);
-        assert_eq!(redactor.scrub_reply("at that state"), "**** that state");
-        assert_eq!(redactor.scrub("at that state"), "at that state");
     }
 }

@@ -45,6 +45,9 @@ pub struct ParameterFlags {
     // Parsed later, because clap would quote a malformed value, which may be a secret.
     #[arg(short = 'p', long = "parameter", value_name = "KEY=VALUE")]
     given: Vec<String>,
+    /// A JSON or YAML file of parameter values; a later file wins, and -p wins over all
+    #[arg(long = "parameters", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    parameter_files: Vec<PathBuf>,
 }
 
 impl ParameterFlags {
@@ -56,7 +59,9 @@ impl ParameterFlags {
             })?;
             Ok((name, value.into()))
         };
-        self.given.iter().enumerate().map(parse).collect()
+        let given: Parameters = self.given.iter().enumerate().map(parse).collect::<Result<_>>()?;
+        let files = self.parameter_files.iter().map(|path| read_parameter_file(path)).collect::<Result<Vec<_>>>()?;
+        Ok(files.into_iter().flatten().chain(given).collect())
     }
 }
 
@@ -65,9 +70,6 @@ impl ParameterFlags {
 pub struct Values {
     #[command(flatten)]
     parameters: ParameterFlags,
-    /// A JSON or YAML file of parameter values; -p wins over it
-    #[arg(long = "parameters", value_name = "FILE", value_hint = ValueHint::FilePath)]
-    parameter_file: Option<PathBuf>,
     /// A tag for every resource; those given replace the stack's, and with none the stack keeps its own
     #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = tag)]
     tags: Vec<(String, String)>,
@@ -78,9 +80,7 @@ pub struct Values {
 
 impl Values {
     pub fn overrides(&self) -> Result<StackOverrides> {
-        let given = self.parameters.parse()?;
-        let mut parameters = self.parameter_file.as_deref().map(read_parameter_file).transpose()?.unwrap_or_default();
-        parameters.extend(given);
+        let parameters = self.parameters.parse()?;
         let tags = (!self.tags.is_empty()).then(|| self.tags.iter().cloned().collect());
         Ok(StackOverrides { parameters, tags, termination_protection: None, without_signals: self.without_signals })
     }
@@ -115,11 +115,10 @@ const ANY_RESOURCE: &str = "\0";
 
 impl Inputs {
     /// The arguments whose effect a saved plan already holds.
-    pub const FIXED_BY_A_PLAN: [&str; 11] = [
+    pub const FIXED_BY_A_PLAN: [&str; 10] = [
         "path",
         "stacks",
         "context",
-        "parameter_file",
         "tags",
         "without_signals",
         "clear_tags",
@@ -138,7 +137,7 @@ impl Inputs {
     /// Refuses to write over a file that the command reads.
     pub fn check_is_not_read(&self, output: &Path) -> Result<()> {
         let Ok(written) = output.canonicalize() else { return Ok(()) };
-        let read = [self.source.selection()?.source].into_iter().chain(self.values.parameter_file.clone());
+        let read = [self.source.selection()?.source].into_iter().chain(self.values.parameters.parameter_files.clone());
         if read.filter_map(|path| path.canonicalize().ok()).any(|path| path == written) {
             return Err(Error::bad_input(format!("{} is an input, and would be overwritten", output.display())));
         }

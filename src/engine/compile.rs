@@ -9,6 +9,7 @@ use secrecy::ExposeSecret;
 use super::Engine;
 use super::dynamic_refs::tie_to_sources;
 use super::external_values::ExternalValues;
+use super::no_echo::SentValues;
 use crate::accounts::Regional;
 use crate::aws::lookup;
 use crate::catalog::Catalog;
@@ -123,11 +124,12 @@ impl Engine<'_> {
         overrides: &StackOverrides,
         world: &Online<'_>,
     ) -> Result<(Compiled, Catalog)> {
+        let sent = SentValues::of(world.state);
         let inputs = Inputs {
             environment: &world.regional.environment,
             name: &source.key.name,
             stack_id: world.state.stored_id(),
-            given: &source.given,
+            given: &self.hold_retired_values(source, &sent)?,
             settings: source.settings(&world.state.settings, overrides),
             without_signals: overrides.without_signals,
             missing_parameters: MissingParameters::Refuse,
@@ -135,6 +137,9 @@ impl Engine<'_> {
         let (compiled, catalog) = compile(source, &inputs, world).await?;
         for (secret, text) in &compiled.no_echo {
             self.held_secrets.hold(secret.clone(), Revealed::new(text.expose_secret().into()));
+        }
+        for (name, text) in compiled.unread_no_echo.iter().filter(|(name, _)| sent.names.contains(name.as_str())) {
+            self.hold(&source.key, name, text.expose_secret())?;
         }
         Ok((compiled, catalog))
     }

@@ -108,6 +108,7 @@ impl Engine<'_> {
         let shared = with_shared_parents(&goal, &plan);
         load_other_stacks(&mut goal, shared, &external).await?;
         plan.warnings.splice(0..0, warnings);
+        self.warn_of_withheld_values(&goal, &mut plan);
         Ok(PlannedRun { goal, plan })
     }
 

@@ -17,6 +17,7 @@ mod saved;
 mod state_edit;
 #[cfg(test)]
 mod tests;
+mod withheld;
 
 use std::num::NonZeroUsize;
 use std::time::Duration;

@@ -5,11 +5,13 @@ use std::io::Write;
 use std::path::Path;
 
 use schemars::JsonSchema;
+use secrecy::ExposeSecret;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::job::{CompiledGoal, state_of};
+use super::no_echo::SentValues;
 use super::{Deployment, Engine, PlannedRun};
 use crate::accounts::Accounts;
 use crate::assets;
@@ -43,7 +45,7 @@ pub struct SavedPlan {
 pub(super) struct SavedStack {
     pub stack: Stack,
     forced: BTreeSet<Address>,
-    /// The template's NoEcho parameters, which may be given again even if nothing reads them.
+    /// The NoEcho parameters of the template and of the state, which may be given again even if nothing reads them.
     no_echo: BTreeSet<String>,
     pub assets: Vec<PackedAsset>,
 }
@@ -55,7 +57,8 @@ impl SavedPlan {
             let source = source.ok_or_else(|| Error::failed(format!("stack {} has no source", target.key())))?;
             let is_published = planned.needs_applying() && !accounts.is_local();
             let assets = if is_published { assets::pack(&source.assets)? } else { Vec::new() };
-            let no_echo = crate::template::no_echo_parameters(&source.template).into_iter().collect();
+            let sent = SentValues::of(&target.state).names.into_iter().map(str::to_owned);
+            let no_echo = crate::template::no_echo_parameters(&source.template).into_iter().chain(sent).collect();
             Ok(SavedStack { stack: target.stack.clone(), forced: target.forced.clone(), no_echo, assets })
         });
         Ok(Self {
@@ -107,32 +110,36 @@ impl SavedPlan {
         }
         let (mut unused, mut mistakes, mut differing): (BTreeSet<&String>, _, _) =
             (given.keys().collect(), Vec::new(), Vec::new());
-        for SavedStack { stack, .. } in &self.stacks {
-            for (name, planned) in no_echo_parameters(stack) {
-                let spellings = [format!("{}:{name}", stack.key), name.clone()];
+        for SavedStack { stack, no_echo, .. } in &self.stacks {
+            let spellings = |name: &str| [format!("{}:{name}", stack.key), name.to_owned()];
+            let planned = no_echo_parameters(stack);
+            for name in planned.keys().copied().chain(no_echo).collect::<BTreeSet<_>>() {
+                let spellings = spellings(name);
                 unused.retain(|key| !spellings.contains(key));
-                let Some(text) = spellings.iter().find_map(|spelling| given.get(spelling)) else {
-                    let missing = Diagnostic::error(format!("the plan does not hold the NoEcho parameter {name}"));
-                    mistakes.push(missing.help(format!("give it again with -p {name}=VALUE")));
-                    continue;
-                };
-                if !engine.hold_if_known(&stack.key, name, text, &[planned].into())? {
-                    differing.push(format!("it was made with another value of {name}"));
+                let text = spellings.iter().find_map(|spelling| given.get(spelling));
+                let held = text.map(|text| engine.hold(&stack.key, name, text.expose_secret())).transpose()?;
+                match (planned.get(name), held) {
+                    (Some(_), None) => mistakes.push(
+                        Diagnostic::error(format!("the plan does not hold the NoEcho parameter {name}"))
+                            .help(format!("give it again with -p {name}=VALUE")),
+                    ),
+                    (Some(planned), Some(held)) if **planned != held => {
+                        differing.push(format!("it was made with another value of {name}"));
+                    }
+                    _ => {}
                 }
             }
+            // The file that the plan was made with holds the other parameters too.
+            for (name, planned) in &stack.settings.parameters {
+                let is_same = |key: &String| given.get(key).is_some_and(|text| text.expose_secret() == planned.value);
+                let spellings = spellings(name);
+                unused.retain(|key| !(spellings.contains(key) && is_same(key)));
+            }
         }
-        let fixed = |name: &String| {
+        mistakes.extend(unused.into_iter().map(|name| {
             Diagnostic::error(format!("-p {name} cannot change a saved plan"))
                 .help("with --plan, -p is only for NoEcho values")
-        };
-        mistakes.extend(
-            unused
-                .into_iter()
-                .filter(|name| {
-                    !self.stacks.iter().any(|saved| saved.no_echo.contains(name.rsplit(':').next().unwrap_or(name)))
-                })
-                .map(fixed),
-        );
+        }));
         match (mistakes.is_empty(), differing.is_empty()) {
             (false, _) => Err(Error::new(ErrorKind::BadInput, mistakes)),
             (true, false) => Err(plan::stale(differing)),

@@ -99,6 +99,8 @@ pub struct Compiled {
     pub stack: Stack,
     /// The text of each NoEcho parameter that the stack holds as a secret.
     pub no_echo: Vec<(Secret, SecretString)>,
+    /// The NoEcho parameters that nothing in the stack reads.
+    pub unread_no_echo: Parameters,
     pub warnings: Vec<Diagnostic>,
     /// Where each value from outside the stack is first asked for.
     pub external_reads: Vec<(Reference, Location)>,

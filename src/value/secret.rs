@@ -30,6 +30,10 @@ impl Secret {
         matches!(self, Self::Reference(_))
     }
 
+    pub fn parameter_name(&self) -> Option<&str> {
+        if let Self::Parameter { name, .. } = self { Some(name) } else { None }
+    }
+
     /// Takes tens of milliseconds, on purpose. The salt is unique to the parameter but not random,
     /// so that the same inputs give the same plan before a stack has any state.
     pub fn parameter(stack: &StackKey, name: &str, text: &str) -> Result<Self> {

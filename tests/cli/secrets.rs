@@ -65,3 +65,40 @@ fn drift_takes_only_the_deployed_value() {
     sandbox.run("drift --stack app -p Token=swordfish", BAD_INPUT).says("another value").never_says("swordfish");
     sandbox.run("drift --stack app -p Tokn=opensesame", BAD_INPUT).says("did you mean Token?");
 }
+
+const HANDLED: &str = "
+Parameters: {Token: {Type: String, NoEcho: true}, Stage: {Type: String}}
+Resources:
+  User:
+    Type: Custom::User
+    Properties: {ServiceToken: 'arn:aws:sns:us-east-1:123456789012:users', Password: !Ref Token, Stage: !Ref Stage}
+";
+
+#[test]
+fn the_file_of_a_deploy_serves_every_command_that_takes_parameters() {
+    let sandbox = Sandbox::new();
+    sandbox.write("user.yaml", HANDLED);
+    sandbox.write("values.yaml", "Token: opensesame\nStage: prod\n");
+    sandbox.ok("plan user.yaml --stack app --parameters values.yaml --out app.plan");
+    sandbox.run("deploy --plan app.plan --parameters values.yaml -p Stage=dev", BAD_INPUT).says("-p Stage cannot");
+    sandbox.ok("deploy --plan app.plan --parameters values.yaml");
+    sandbox.ok("drift --stack app --parameters values.yaml");
+    sandbox.run("drift --stack app -p Stage=dev", BAD_INPUT).says("another value of Stage");
+    sandbox.run("destroy --stack app -p Token=swordfish --yes", BAD_INPUT).says("another value of Token");
+    for _ in 0..2 {
+        sandbox.ok("destroy --stack app --parameters values.yaml --yes").never_says("will lack").never_says(SECRET);
+    }
+}
+
+#[test]
+fn a_plan_says_what_a_delete_request_will_lack() {
+    let sandbox = Sandbox::new();
+    sandbox.write("user.yaml", HANDLED);
+    sandbox.write("unread.yaml", HANDLED.replace("User:", "Other:").replace("Password: !Ref Token, ", ""));
+    sandbox.ok("deploy user.yaml --stack app -p Token=opensesame -p Stage=prod --yes");
+    for template in ["queue.yaml", "unread.yaml"] {
+        sandbox.ok(&format!("plan {template} --stack app -p Token=opensesame")).never_says("will lack");
+        sandbox.ok(&format!("plan {template} --stack app -p Token=swordfish")).says("User of stack app will lack");
+    }
+    sandbox.ok("destroy --stack app --yes").says("the NoEcho parameter Token").says("-p Token=VALUE");
+}

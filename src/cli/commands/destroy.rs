@@ -6,10 +6,10 @@ use clap::Args;
 
 use super::job;
 use crate::cli::context::Context;
-use crate::cli::flags::{Applying, Source};
+use crate::cli::flags::{Applying, ParameterFlags, Source};
 use crate::cli::screen::Stream;
 use crate::engine::Job;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Severity};
 use crate::source;
 
 const EXAMPLES: &str = "\
@@ -19,9 +19,12 @@ Examples:
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("given", |flag| flag.help("The deployed value of a NoEcho parameter, for a custom resource's Delete")))]
 pub struct Destroy {
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    no_echo: ParameterFlags,
     /// Delete without the snapshot that a Snapshot policy asks for
     #[arg(long)]
     skip_final_snapshot: bool,
@@ -36,6 +39,7 @@ impl Destroy {
             return Err(Error::bad_input("no stack was named, and this folder holds no CDK app")
                 .help("pass --stack NAME; `cloudlane state list` shows the stacks"));
         }
+        let no_echo = self.no_echo.parse()?;
         let connection = context.connect(self.applying.options()?).await?;
         let environment = connection.accounts.default_environment();
         let stacks = if by_name {
@@ -43,6 +47,10 @@ impl Destroy {
         } else {
             self.source.selection()?.keys(&environment, connection.account_check()).await?
         };
+        // A destroy that is run again must not trip on what the first one removed.
+        let mut useless = connection.engine().hold_deployed_values(&stacks, &no_echo).await?;
+        useless.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Warning);
+        context.screen.diagnose(Stream::Messages, &useless);
         let job = Job::Destroy { stacks, skip_final_snapshot: self.skip_final_snapshot };
         job::run(context, connection, &job, Stream::Results, self.applying.timeline.as_deref()).await
     }

@@ -9,7 +9,7 @@ use crate::cli::flags::{Applying, ParameterFlags};
 use crate::cli::render::drift;
 use crate::cli::screen::Stream;
 use crate::engine::Job;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,7 +46,11 @@ impl Drift {
         let connection = context.connect(self.applying.options()?).await?;
         let stack = connection.stack(&self.stack)?;
         if self.revert || !no_echo.is_empty() {
-            connection.engine().hold_deployed_values(&stack, &no_echo).await?;
+            connection.engine().load(&stack).await?;
+        }
+        let useless = connection.engine().hold_deployed_values(std::slice::from_ref(&stack), &no_echo).await?;
+        if !useless.is_empty() {
+            return Err(Error::new(ErrorKind::BadInput, useless));
         }
         if self.json || !self.revert {
             let found = connection.engine().drift(&stack).await?;

@@ -124,8 +124,15 @@ impl<'a> Run<'a> {
         self.graph.link(&mut self.stack, &mut self.diagnostics, &template.document.source.name)?;
         let warnings = self.diagnostics.finish()?;
         let no_echo = self.no_echo.hash_into(&mut self.stack, self.inputs)?;
+        let unread_no_echo = self.no_echo.without(&no_echo);
         let external_reads = self.external_reads.into_iter().collect();
-        Ok(Compilation::Done(Box::new(Compiled { stack: self.stack, no_echo, warnings, external_reads })))
+        Ok(Compilation::Done(Box::new(Compiled {
+            stack: self.stack,
+            no_echo,
+            unread_no_echo,
+            warnings,
+            external_reads,
+        })))
     }
 }
 

@@ -10,9 +10,9 @@ use super::{Run, Step};
 use crate::error::{Diagnostic, Result};
 use crate::names::StackKey;
 use crate::stack::Stack;
-use crate::template::Inputs;
 use crate::template::limits;
 use crate::template::tree::Span;
+use crate::template::{Inputs, Parameters};
 use crate::value::{DynamicReference, Secret, Value};
 
 /// The text of each parameter, by its name within the root stack.
@@ -64,6 +64,11 @@ impl NoEcho {
             }
             _ => None,
         }
+    }
+
+    pub fn without(mut self, read: &[(Secret, SecretString)]) -> Parameters {
+        read.iter().filter_map(|(secret, _)| secret.parameter_name()).for_each(|name| drop(self.0.remove(name)));
+        self.0
     }
 
     /// Gives the stack's secrets their digests, and returns those that it uses.

@@ -16,3 +16,4 @@ mod sandbox;
 mod saved_plans;
 mod secrets;
 mod state;
+mod upgrade;

@@ -41,8 +41,13 @@ pub struct Ran {
 
 impl Sandbox {
     pub fn new() -> Self {
+        Self::with(&["examples", "tests/cli/fixtures"])
+    }
+
+    /// With the contents of these folders of the repository.
+    pub fn with(sources: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
-        for source in ["examples", "tests/cli/fixtures"].map(|name| Path::new(env!("CARGO_MANIFEST_DIR")).join(name)) {
+        for source in sources.iter().map(|name| Path::new(env!("CARGO_MANIFEST_DIR")).join(name)) {
             for entry in walkdir::WalkDir::new(&source).min_depth(1).into_iter().map(Result::unwrap) {
                 let copy = folder.path().join(entry.path().strip_prefix(&source).unwrap());
                 if entry.file_type().is_dir() { fs::create_dir(copy) } else { fs::copy(entry.path(), copy).map(drop) }

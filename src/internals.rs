@@ -37,7 +37,7 @@ fn read(template: &str) -> Template {
 pub fn patch(type_name: &str, before: &Json, after: &Json, changed: &[String]) -> usize {
     let schema = catalog::bundled(&TypeName::new(type_name)).expect("a bundled type");
     let (previous, attached) = (&[&Value::from(before)], &Attached::default());
-    let input = PatchInput { live: before, desired: after, previous, changed, untouched: &[], attached };
+    let input = PatchInput { live: before, desired: after, previous, changed, reverted: &[], untouched: &[], attached };
     compare::patch(&schema, &input).map_or(0, |patch| patch.len())
 }
 

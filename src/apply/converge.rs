@@ -7,7 +7,7 @@ use super::Event;
 use super::operation::{StepError, Task};
 use super::pass::Pass;
 use super::update::Update;
-use crate::aws::lookup;
+use crate::aws::{Doubt, lookup};
 use crate::catalog::Schema;
 use crate::compare::{self, Attached};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
@@ -180,9 +180,8 @@ impl Convergence<'_, '_> {
     }
 
     fn keep(&self, record: &Record, config: Config) {
-        if config != record.config || !record.attempted.is_empty() || record.delete_failed {
-            let record = Record { config, attempted: Vec::new(), delete_failed: false, ..record.clone() };
-            self.task.journal.record([Entry::keep(self.task.address, record)]);
+        if config != record.config || !record.attempted.is_empty() || record.may_be_gone() {
+            self.task.journal.record([Entry::keep(self.task.address, record.settled(config))]);
         }
     }
 
@@ -191,7 +190,10 @@ impl Convergence<'_, '_> {
             self.pass.siblings(self.place.stack).attached_to(&self.schema, &record.identifier, record.applied());
         let changed = changes.iter().map(|change| change.path.clone()).collect();
         let may_replace = changes.iter().any(|change| change.effect == Effect::MayReplace);
-        match self.task.update(&Update { schema: &self.schema, config, changed, attached }).await {
+        let reverted = self.target().drift_of(record).iter().map(|drift| drift.path.clone()).collect();
+        // A rollback follows hard on the update that it undoes.
+        let doubt = if self.pass.goal.purpose == Purpose::Rollback { Doubt::Lasting } else { Doubt::Brief };
+        match self.task.update(&Update { schema: &self.schema, config, changed, reverted, attached, doubt }).await {
             Err(StepError::Provider(failure)) if failure.cause == Cause::NotUpdatable && may_replace => {
                 self.replace(record, Trigger::Properties, changes).await
             }

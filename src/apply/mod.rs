@@ -10,6 +10,7 @@ mod record_outcome;
 mod recovery;
 mod refresh;
 mod report;
+mod reread;
 mod rollback;
 pub mod scheduler;
 mod secret_resolver;

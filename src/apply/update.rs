@@ -2,6 +2,7 @@
 
 use super::ActivityKind;
 use super::operation::{StepError, Task};
+use crate::aws::Doubt;
 use crate::catalog::{PropertyPath, Schema};
 use crate::compare::{self, Attached, PatchInput};
 use crate::error::{Error, Result};
@@ -14,7 +15,11 @@ pub struct Update<'a> {
     pub config: &'a Config,
     /// The pointers whose declared value changed, or has drifted.
     pub changed: Vec<String>,
+    /// Those that have drifted, and are to be put back.
+    pub reverted: Vec<String>,
     pub attached: Attached,
+    /// How long a read that lacks the last write is doubted.
+    pub doubt: Doubt,
 }
 
 impl Task<'_> {
@@ -23,7 +28,7 @@ impl Task<'_> {
         let Update { schema, config, .. } = update;
         let attempt = async || {
             let record = self.current().ok_or_else(|| self.gone())?;
-            let sent = match self.read(&record).await? {
+            let sent = match self.read_to_update(update, &record).await? {
                 Live::Gone => return Err(self.gone().into()),
                 Live::Unreadable => self.send_whole(schema, &record, config).await,
                 Live::Model(live) => self.send_patch(update, &record, live.expose()).await,
@@ -69,7 +74,7 @@ impl Task<'_> {
     }
 
     async fn send_patch(&self, update: &Update<'_>, record: &Record, live: &Json) -> Result<(), StepError> {
-        let Update { schema, config, changed, attached } = update;
+        let Update { schema, config, changed, reverted, attached, .. } = update;
         let (desired, untouched) = self.desired_over(schema, record, config, live).await?;
         let holds_secret = |path: &PropertyPath| path.select(config.applied()).into_iter().any(Value::has_secret);
         for path in compare::moved_create_only(schema, live, desired.expose()).into_iter().filter(holds_secret) {
@@ -77,15 +82,17 @@ impl Task<'_> {
             self.note(&format!("{path} keeps an earlier value of its secret, since only --replace={id} can change it"));
         }
 
-        let previous: Vec<&Value> = [record.applied()].into_iter().chain(&record.attempted).collect();
+        let previous: Vec<&Value> = record.sent_properties().collect();
         let input = PatchInput {
             live,
             desired: desired.expose(),
             previous: &previous,
             changed,
+            reverted,
             untouched: &untouched,
             attached,
         };
+        self.name_what_is_left(&compare::left_as_they_are(schema, &input));
         let Some(patch) = compare::patch(schema, &input).filter(|_| schema.can_update()) else {
             let (entry, observed) = self.updated(schema, record, config, Outcome::default(), Some(live)).await;
             self.journal.record([entry]);
@@ -101,6 +108,14 @@ impl Task<'_> {
             Some(live),
         )
         .await
+    }
+
+    fn name_what_is_left(&self, pointers: &[String]) {
+        let names: Vec<&str> = pointers.iter().map(|pointer| pointer.trim_start_matches('/')).collect();
+        if !names.is_empty() {
+            let names = names.join(", ");
+            self.note(&format!("changed outside cloudlane, and left as it is: {names} (--revert-drift puts it back)"));
+        }
     }
 
     /// The desired properties, and the pointers at which the live value has to stand in for a secret.
@@ -124,7 +139,7 @@ impl Task<'_> {
 /// A NoEcho value that this run does not have need not be sent, if the resource has it and keeps it.
 fn can_stay_unsent(schema: &Schema, record: &Record, config: &Config, pointer: &str) -> bool {
     let Some(wanted) = config.applied().pointer(pointer) else { return false };
-    let has_it = record.attempted.iter().chain([record.applied()]).all(|sent| sent.pointer(pointer) == Some(wanted));
+    let has_it = record.sent_properties().all(|sent| sent.pointer(pointer) == Some(wanted));
     let is_at = |paths: &[PropertyPath]| paths.iter().any(|path| path.overlaps(pointer));
     let keeps_it = !is_at(schema.write_only()) || schema.is_create_only(&PropertyPath::parse(pointer));
     has_it && keeps_it && !wanted.has_reference()

@@ -6,6 +6,7 @@ mod cloud_control;
 mod error;
 #[cfg(test)]
 pub mod fake;
+mod lag;
 pub mod lookup;
 mod pacing;
 mod repeat;
@@ -16,15 +17,18 @@ mod signed;
 #[cfg(test)]
 mod tests;
 mod transport;
+mod withdrawal;
 pub mod xml;
 
 pub use bucket::Bucket;
 pub use call::Call;
 pub use error::{CallError, Fault};
+pub use lag::Doubt;
 pub use pacing::{Watch, has_ended};
 pub use repeat::{paginate, wait_for};
 pub use service::Service;
 pub use session::{Options, Session};
+pub use withdrawal::unless_withdrawn;
 
 /// When calls are scarce, the greatest goes first. It is the estimated time of the longest chain
 /// of operations that waits for the call.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::withdrawal::counted;
 use super::{CallError, Fault};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -59,10 +60,10 @@ pub fn bounded<T, E: Into<CallError>>(
     call: impl Future<Output = Result<T, E>>,
 ) -> impl Future<Output = Result<T, CallError>> {
     let call = Box::pin(call);
-    async move {
+    counted(async move {
         match tokio::time::timeout(ATTEMPT_TIMEOUT, call).await {
             Ok(reply) => reply.map_err(Into::into),
             Err(elapsed) => Err(CallError::lost(&elapsed)),
         }
-    }
+    })
 }

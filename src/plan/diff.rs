@@ -4,20 +4,41 @@ use super::{Effect, Observed, PropertyChange, Target};
 use crate::catalog::{PropertyPath, Schema};
 use crate::compare::same;
 use crate::state::Record;
-use crate::value::{Map, Value, child_pointer};
+use crate::value::{Map, Value, child_pointer, pointers_overlap};
 
 impl Target {
     /// What it takes to bring a resource to `after`, the drift that was seen included.
     pub(super) fn changes_to(&self, record: &Record, schema: &Schema, after: &Value) -> Vec<PropertyChange> {
         let mut changes = changes_since(schema, record, after);
-        if let Some(Observed::Drifted(drifted)) = self.observed.get(&record.instance) {
-            changes.extend(drifted.iter().cloned().map(|change| {
-                let is_fixed = !schema.can_update() || schema.is_create_only(&PropertyPath::parse(&change.path));
-                PropertyChange { effect: if is_fixed { Effect::Replaces } else { Effect::InPlace }, ..change }
-            }));
+        for drift in self.drift_of(record) {
+            add_drift(&mut changes, schema, drift, after);
         }
         changes
     }
+
+    /// The live values that are to be put back.
+    pub fn drift_of(&self, record: &Record) -> &[PropertyChange] {
+        match self.observed.get(&record.instance) {
+            Some(Observed::Drifted(drifted)) => drifted,
+            _ => &[],
+        }
+    }
+}
+
+/// Where the template has changed too, one change leads from the live value to the new one.
+fn add_drift(changes: &mut Vec<PropertyChange>, schema: &Schema, drift: &PropertyChange, after: &Value) {
+    let overlaps = |edit: &PropertyChange| pointers_overlap(&edit.path, &drift.path);
+    if changes.iter().any(|edit| overlaps(edit) && edit.path.len() < drift.path.len()) {
+        return;
+    }
+    let change = match changes.extract_if(.., |edit| overlaps(edit)).map(|edit| edit.effect).max() {
+        Some(effect) => PropertyChange { after: after.pointer(&drift.path).cloned(), effect, ..drift.clone() },
+        None => {
+            let is_fixed = !schema.can_update() || schema.is_create_only(&PropertyPath::parse(&drift.path));
+            PropertyChange { effect: if is_fixed { Effect::Replaces } else { Effect::InPlace }, ..drift.clone() }
+        }
+    };
+    changes.push(change);
 }
 
 /// The changes that bring a resource to `after`, counting what a failed update may have left.

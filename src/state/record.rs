@@ -37,6 +37,9 @@ pub struct Record {
     /// A delete failed, and the resource may be gone all the same.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub delete_failed: bool,
+    /// A resource that it is attached to was deleted, and may have taken it along.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub parent_deleted: bool,
     /// The undeclared values that the user accepted, against which drift is then judged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drift_baseline: Option<Value>,
@@ -55,6 +58,7 @@ impl Record {
             generation: 0,
             attempted: Vec::new(),
             delete_failed: false,
+            parent_deleted: false,
             drift_baseline: None,
         }
     }
@@ -71,13 +75,37 @@ impl Record {
         self.config.applied()
     }
 
+    /// What it was given last, and by each update that has failed since.
+    pub fn sent_properties(&self) -> impl Iterator<Item = &Value> {
+        [self.applied()].into_iter().chain(&self.attempted)
+    }
+
     pub fn is_same_resource(&self, type_name: &TypeName, identifier: &Identifier) -> bool {
         self.type_name() == type_name && self.identifier == *identifier
     }
 
+    /// Whether two records of a stack stand for one resource. A handler may give all its custom
+    /// resources one physical id, so there it also takes one address, or the same properties.
+    pub fn is_twin_of(&self, other: &Self, shares_address: bool) -> bool {
+        let has_one_handler = || self.applied().get("ServiceToken") == other.applied().get("ServiceToken");
+        self.is_same_resource(other.type_name(), &other.identifier)
+            && (!self.type_name().is_custom()
+                || shares_address && has_one_handler()
+                || self.applied() == other.applied())
+    }
+
+    pub fn may_be_gone(&self) -> bool {
+        self.delete_failed || self.parent_deleted
+    }
+
+    /// With `config`, and with nothing left in doubt.
+    pub fn settled(&self, config: Config) -> Self {
+        Self { config, attempted: Vec::new(), delete_failed: false, parent_deleted: false, ..self.clone() }
+    }
+
     /// Whether its [`Attribute::Version`] outlasts an update to `after`.
     pub fn keeps_version(&self, schema: &Schema, after: &Value) -> bool {
-        self.attempted.iter().chain([self.applied()]).all(|before| schema.keeps_referenced_value(before, after))
+        self.sent_properties().all(|before| schema.keeps_referenced_value(before, after))
     }
 
     pub fn printable_identifier(&self) -> &str {

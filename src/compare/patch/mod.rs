@@ -1,4 +1,4 @@
-//! The JSON patch that brings a live model to what is declared.
+//! The JSON patch that makes the planned changes to a live model, and no others.
 //!
 //! Cloud Control applies a patch to what it reads, and hands the result to the update handler as
 //! the whole desired state. So [`target`] works out that state, [`repair`] makes it valid, and the
@@ -6,6 +6,7 @@
 
 #[cfg(test)]
 mod properties;
+mod rebase;
 mod repair;
 mod site;
 mod target;
@@ -15,6 +16,7 @@ mod tests;
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation};
 
+pub use self::rebase::left_as_they_are;
 use super::Attached;
 use super::equivalence::Object;
 use super::place::Place;
@@ -30,6 +32,8 @@ pub struct PatchInput<'a> {
     /// The pointers whose declared value changed, or whose drift is to be reverted. These are made
     /// exactly as desired, and write-only values can be judged by nothing else.
     pub changed: &'a [String],
+    /// Those of `changed` at which nothing that was done by hand stays.
+    pub reverted: &'a [String],
     /// The pointers whose desired value cannot be had. They keep the live one.
     pub untouched: &'a [String],
     pub attached: &'a Attached,

@@ -94,7 +94,7 @@ proptest! {
         let patch_to = |desired| {
             let changed = changes(&schema, "", &before, desired);
             let previous = &[&previous];
-            patch(&schema, &PatchInput { live: &live, desired, previous, changed: &changed, untouched: &[], attached: &attached })
+            patch(&schema, &PatchInput { live: &live, desired, previous, changed: &changed, reverted: &[], untouched: &[], attached: &attached })
         };
         prop_assert_eq!(drift(&schema, &before, &live, &attached).differences, []);
         prop_assert_eq!(patch_to(&before), None);

@@ -1,10 +1,10 @@
-//! The model that an update handler should be given: the live one, with the declared values in it.
+//! The model that an update handler should be given: the live one, with the planned changes in it.
 //!
 //! Objects are merged key by key, so that what nobody declared stays. Lists and documents are
-//! taken whole. A value that was edited must be exactly as desired; any other need only be
-//! equivalent, or every update would undo the service's own spelling.
+//! taken whole. A value that was edited must be exactly as desired, and any other stays as it is.
 
 use super::PatchInput;
+use super::rebase::rebase;
 use super::site::Site;
 use crate::compare::equivalence::{Comparer, Extras, Object, live_key};
 use crate::compare::place::{Place, is_hollow, is_system_tag, item_name, tag_key};
@@ -47,10 +47,11 @@ impl Builder<'_> {
     /// A value that is taken whole, or left whole.
     fn replace(&mut self, site: &Site, holder: &Json, desired: &Json, live: Option<&Json>) -> Option<Json> {
         let place = &site.place;
-        let is_edited = site.is_changed() || site.was_other_than(desired);
-        let is_in_order = !is_edited
-            && (site.holds_untouched() || self.comparer.agrees(place, holder, desired, live.unwrap_or_default()));
-        let rebuilt = self.rebuild(site, desired, live)?;
+        let agrees =
+            || site.holds_untouched() || self.comparer.agrees(place, holder, desired, live.unwrap_or_default());
+        let is_in_order = site.keeps_live(desired, live) || !site.is_edited(desired) && agrees();
+        let rebased = (!is_in_order).then(|| rebase(&self.comparer, site, desired, live).value);
+        let rebuilt = self.rebuild(site, rebased.as_ref().unwrap_or(desired), live)?;
         let readable = place.without_write_only(&rebuilt);
         let has_write_only = readable != rebuilt;
         let is_exact = match live {
@@ -122,7 +123,7 @@ impl Builder<'_> {
     fn items_of_others(&self, site: &Site, desired: &[Json], live: &[Json]) -> Vec<Json> {
         let (place, item) = (&site.place, site.place.item());
         let is_shared = !place.path.crosses_list()
-            && if place.is_tags() { !site.is_reverted_to(&desired.into()) } else { place.is_filled(live) }
+            && if place.is_tags() { !site.is_reverted() } else { place.is_filled(live) }
             && site.previous.iter().all(|before| !before.is_opaque());
         let previous: Vec<Json> = site.previous_json().collect();
         let previous = || previous.iter().filter_map(Json::as_array).flatten();
@@ -158,8 +159,10 @@ impl Builder<'_> {
                 let mut grafted = Vec::new();
                 for live in theirs {
                     let exact = waiting.iter().position(|item| place.without_write_only(item) == *live);
+                    let is_namesake = |item: &&Json| item_name(item).is_some_and(|name| item_name(live) == Some(name));
                     let found = exact
-                        .or_else(|| waiting.iter().position(|item| self.comparer.agrees(&place, item, item, live)));
+                        .or_else(|| waiting.iter().position(|item| self.comparer.agrees(&place, item, item, live)))
+                        .or_else(|| waiting.iter().position(is_namesake));
                     grafted.push(
                         found.map_or_else(|| live.clone(), |at| self.graft(&place, waiting.remove(at), Some(live))),
                     );

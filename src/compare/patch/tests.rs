@@ -9,22 +9,32 @@ struct Update {
     after: Json,
     live: Json,
     changed: &'static [&'static str],
+    reverted: &'static [&'static str],
     untouched: &'static [&'static str],
     attached: Attached,
 }
 
 impl Update {
-    fn patch(&self, schema: &Schema) -> Option<Patch> {
+    fn with_input<T>(&self, work: impl FnOnce(&PatchInput) -> T) -> T {
         let owned = |pointers: &[&str]| pointers.iter().map(|pointer| pointer.to_string()).collect::<Vec<_>>();
         let input = PatchInput {
             live: &self.live,
             desired: &self.after,
             previous: &[&Value::from(&self.before)],
             changed: &owned(self.changed),
+            reverted: &owned(self.reverted),
             untouched: &owned(self.untouched),
             attached: &self.attached,
         };
-        patch(schema, &input)
+        work(&input)
+    }
+
+    fn patch(&self, schema: &Schema) -> Option<Patch> {
+        self.with_input(|input| patch(schema, input))
+    }
+
+    fn kept(&self, short_name: &str) -> Vec<String> {
+        self.with_input(|input| left_as_they_are(&schema(short_name), input))
     }
 
     /// The model that the handler would be given.
@@ -51,6 +61,44 @@ fn only_declared_values_change() {
     let changed = &["/Timeout", "/Description", "/Environment/Variables/a~1b", "/Environment/Variables/c~0"];
     let expected = json!({"Timeout": 9, "MemorySize": 256, "Environment": {"Variables": {"x": "0", "c~": "2"}}});
     assert_eq!(update(before, after, live, changed).result("Lambda::Function"), Some(expected));
+}
+
+#[test]
+fn what_the_template_did_not_change_keeps_its_live_value_and_is_named() {
+    let function = |release, paused, memory| json!({"MemorySize": memory, "Environment": {"Variables": {"RELEASE": release, "PAUSED": paused}}});
+    let (before, after) = (function("1", "no", 128), function("2", "no", 128));
+    let mut live = function("1", "yes", 512);
+    let changed = &["/Environment/Variables/RELEASE"];
+    let edit = update(before.clone(), after.clone(), live.clone(), changed);
+    assert_eq!(edit.result("Lambda::Function"), Some(function("2", "yes", 512)));
+    assert_eq!(edit.kept("Lambda::Function"), ["/MemorySize", "/Environment/Variables/PAUSED"]);
+
+    live["Environment"]["Variables"] = json!({"RELEASE": "1"});
+    let result = update(before, after, live, changed).result("Lambda::Function").unwrap();
+    assert_eq!(result["Environment"]["Variables"], json!({"RELEASE": "2"}));
+}
+
+#[test]
+fn an_edit_of_one_named_item_leaves_the_others_as_they_are() {
+    let (before, after) = (tags(&[("a", "1"), ("b", "1"), ("c", "1")]), tags(&[("a", "2"), ("b", "1"), ("c", "1")]));
+    let edit = update(before, after, tags(&[("b", "9"), ("a", "7")]), &["/Tags"]);
+    assert_eq!(edit.result("SQS::Queue"), Some(tags(&[("a", "2"), ("b", "9")])));
+    assert_eq!(edit.kept("SQS::Queue"), ["/Tags/b/Value", "/Tags/c"]);
+
+    let index = |name, reads| json!({"IndexName": name, "ProvisionedThroughput": {"ReadCapacityUnits": reads}});
+    let table = |indexes: &[Json]| json!({"GlobalSecondaryIndexes": indexes});
+    let (before, after) = (table(&[index("old", 5)]), table(&[index("old", 5), index("new", 5)]));
+    let edit = update(before, after, table(&[index("old", 400)]), &["/GlobalSecondaryIndexes"]);
+    assert_eq!(edit.result("DynamoDB::Table"), Some(table(&[index("old", 400), index("new", 5)])));
+}
+
+#[test]
+fn an_edit_of_one_key_of_a_document_leaves_the_others_as_they_are() {
+    let rule = |pattern: Json| json!({"EventPattern": pattern});
+    let (before, after) = (rule(json!({"a": [1], "b": [1], "c": [1]})), rule(json!({"a": [2], "b": [1]})));
+    let live = rule(json!({"a": [1], "b": [9], "c": [1], "d": [9]}));
+    let edit = update(before, after, live, &["/EventPattern/a", "/EventPattern/c"]);
+    assert_eq!(edit.result("Events::Rule"), Some(rule(json!({"a": [2], "b": [9], "d": [9]}))));
 }
 
 #[test]
@@ -122,7 +170,8 @@ fn a_strangers_tag_outlasts_an_edit_but_not_a_revert_and_aws_tags_are_never_writ
     let result = |after| update(before.clone(), after, live.clone(), &["/Tags"]).result("SQS::Queue");
     assert_eq!(result(tags(&[("b", "2")])), Some(tags(&[("b", "2"), ("cost", "7")])));
     assert_eq!(result(json!({})), Some(tags(&[("cost", "7")])));
-    assert_eq!(result(before.clone()), Some(before.clone()));
+    let revert = Update { reverted: &["/Tags"], ..update(before.clone(), before.clone(), live.clone(), &["/Tags"]) };
+    assert_eq!(revert.result("SQS::Queue"), Some(before.clone()));
     assert_eq!(update(before.clone(), json!({}), before.clone(), &["/Tags"]).result("SQS::Queue"), Some(json!({})));
     assert_eq!(update(tags(&[]), before.clone(), json!({}), &["/Tags"]).result("SQS::Queue"), Some(before));
 }

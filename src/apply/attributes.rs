@@ -1,16 +1,20 @@
 //! Reads the attributes that state keeps, and tells those that echo a secret from the rest.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use super::SecretResolver;
-use crate::aws::Urgency;
+use crate::aws::{Urgency, wait_for};
 use crate::catalog::Schema;
 use crate::compare::Siblings;
 use crate::error::{Error, Result};
 use crate::names::StackKey;
-use crate::provider::{Data, Live};
+use crate::provider::{Data, Failure, Live};
 use crate::state::{Record, State};
 use crate::value::{Attribute, Json, Revealed, Secret, Value};
+
+/// How long a read may miss a resource that was just made.
+pub(super) const TIME_TO_APPEAR: Duration = Duration::from_secs(30);
 
 pub struct AttributeReader<'a> {
     pub secrets: &'a SecretResolver<'a>,
@@ -79,7 +83,14 @@ impl AttributeReader<'_> {
 
     async fn read(&self, record: &Record) -> Result<Option<Revealed>> {
         let regional = self.secrets.accounts.of(self.stack)?;
-        match regional.providers.get(record.provider).read(record.type_name(), &record.identifier, self.urgency).await {
+        let (providers, type_name) = (&regional.providers, record.type_name());
+        let changed = providers.recent.time_of(type_name, &record.identifier);
+        let read = move || async move {
+            let live = providers.get(record.provider).read(type_name, &record.identifier, self.urgency).await?;
+            let may_appear = matches!(live, Live::Gone) && changed.is_some_and(|at| at.elapsed() < TIME_TO_APPEAR);
+            Ok::<_, Failure>((!may_appear).then_some(live))
+        };
+        match wait_for(read).await {
             Ok(Live::Model(model)) => {
                 self.secrets.note_live_secrets(record.applied(), model.expose());
                 Ok(Some(model))

@@ -141,14 +141,12 @@ impl Task<'_> {
         let (mut first_failure, mut pause) = (None, FIRST_PAUSE);
         loop {
             let failure = match attempt().await {
-                Err(StepError::Provider(failure)) if matches!(failure.cause, Cause::Transient | Cause::Conflict) => {
-                    failure
-                }
+                Err(StepError::Provider(failure)) => failure,
                 result => return result,
             };
-            if first_failure.get_or_insert_with(Instant::now).elapsed() >= failure.patience()
-                || self.halt.is_cancelled()
-            {
+            let may_pass = first_failure.get_or_insert_with(Instant::now).elapsed() < failure.patience()
+                || self.regional.providers.recent.may_explain(&failure);
+            if !may_pass || self.halt.is_cancelled() {
                 return Err(failure.into());
             }
             self.note(&format!("trying again after: {}", self.context.accounts.redactor.scrub_reply(&failure.message)));

@@ -30,6 +30,7 @@ impl Task<'_> {
                 let identifier =
                     identifier.ok_or_else(|| Error::failed("the service reported success, but no identifier"))?;
                 let mut record = Record::new(operation.instance.clone(), *provider, identifier, config.clone());
+                self.regional.providers.recent.note(record.type_name(), &record.identifier);
                 let observed = self.attribute_reader(schema).observe(&mut record, self.wanted, data, None).await;
                 let entry = Entry::Keep { address: self.address.clone(), record: record.into(), displaced: *displaced };
                 (Some(entry), observed.map_err(StepError::from))
@@ -50,6 +51,7 @@ impl Task<'_> {
                 }
             }
             (Work::Update { config }, Ok(outcome), Some(record)) => {
+                self.regional.providers.recent.note(record.type_name(), &record.identifier);
                 let (entry, observed) = self.updated(schema, &record, config, outcome, *before).await;
                 (Some(entry), observed.map_err(StepError::from))
             }

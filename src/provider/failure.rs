@@ -3,103 +3,13 @@
 
 use std::time::Duration;
 
+use super::delay::Delay;
 use super::{Cause, Failure, Verb};
 use crate::aws::CallError;
 use crate::names::{Identifier, Ticket};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Delay {
-    /// IAM is eventually consistent: usually within ten seconds, at worst a minute.
-    NewIdentity,
-    /// Either a policy that has not spread yet or, more often, one that is missing for good.
-    Unauthorized,
-    Contention,
-    /// The name is still held by a resource that was deleted, and that may not have been ours.
-    NameJustFreed,
-    /// Something that used the resource is still going away.
-    DeleteBlocked,
-}
-
-/// In lower case. The first match wins.
-const SIGNS: &[(Delay, &[&str])] = &[
-    (Delay::NameJustFreed, &["wait 60 seconds", "scheduled for deletion"]),
-    (
-        Delay::NewIdentity,
-        &[
-            // Roles
-            "cannot be assumed",
-            "unable to assume",
-            "role defined for the function",
-            "execution role",
-            "trust policy",
-            "role validation failed",
-            "trusted entity",
-            "authorized to assume the provided role",
-            "permissions required to assume the role",
-            "adequate trust relationships",
-            "is not a valid role to allow sns",
-            "caught serviceaccessdeniedexception",
-            "enhanced_monitoring",
-            // Policies
-            "does not have required permissions",
-            "cannot access stream",
-            "please ensure the role can perform",
-            "kms key is invalid for creategrant",
-            "could not deliver test message",
-            // Principals
-            "invalid principal in policy",
-            "principalnotfound",
-            "invalid value for the parameter policy",
-            "one or more invalid principals",
-            "the user with name",
-            // Instance profiles
-            "invalid iam instance profile",
-            "invalid instanceprofile",
-            "failed to authorize instance profile",
-        ],
-    ),
-    (
-        Delay::Contention,
-        &[
-            "concurrent update operation",
-            "concurrent modification",
-            "conflicting conditional operation",
-            "schema is currently being altered",
-            "following state: pending",
-            "rate exceeded",
-            "(throttling)",
-        ],
-    ),
-    (
-        Delay::DeleteBlocked,
-        &[
-            "dependencyviolation",
-            "has dependencies and cannot be deleted",
-            "can't be deleted since it has",
-            "because it is in use",
-        ],
-    ),
-    (Delay::Unauthorized, &["not authorized to perform"]),
-];
-
 /// For a failure that names no reason, such as a server error: time for a handful of attempts.
 const BRIEF_PATIENCE: Duration = Duration::from_secs(10);
-
-impl Delay {
-    fn behind(message: &str) -> Option<Self> {
-        let message = message.to_lowercase();
-        let (delay, _) = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| message.contains(sign)))?;
-        Some(*delay).filter(|_| !message.contains("explicit deny"))
-    }
-
-    fn patience(self) -> Duration {
-        Duration::from_secs(match self {
-            Self::Unauthorized => 15,
-            Self::NewIdentity | Self::Contention | Self::NameJustFreed => 90,
-            Self::DeleteBlocked => 120,
-        })
-    }
-}
 
 impl Failure {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
@@ -109,7 +19,8 @@ impl Failure {
     /// How long new attempts are worth making, counted from the first failure.
     pub fn patience(&self) -> Duration {
         match self.cause {
-            Cause::Transient => Delay::behind(&self.message).map_or(BRIEF_PATIENCE, Delay::patience),
+            Cause::Transient => Delay::all_behind(&self.message).next().map_or(BRIEF_PATIENCE, Delay::patience),
+            Cause::Conflict if Delay::all_behind(&self.message).any(|delay| delay == Delay::Busy) => Delay::Busy.patience(),
             Cause::Conflict => Delay::Contention.patience(),
             _ => Duration::ZERO,
         }
@@ -126,7 +37,7 @@ impl Failure {
 
     /// A mutation that has ended for good. `by_code` is the cause that its error code suggests.
     pub(super) fn ended(verb: Verb, by_code: Cause, message: String, identifier: Option<Identifier>) -> Self {
-        let delay = Delay::behind(&message).filter(|delay| *delay != Delay::DeleteBlocked || verb == Verb::Delete);
+        let delay = Delay::behind(verb, &message);
         let name_is_taken = verb == Verb::Create && message.to_lowercase().contains("already exist");
         let cause = match (by_code, verb) {
             (Cause::NotStabilized | Cause::NotUpdatable | Cause::InDoubt, _) | (Cause::NotFound, Verb::Delete) => {

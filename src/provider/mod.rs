@@ -2,11 +2,13 @@
 
 mod cloud_control;
 mod custom;
+mod delay;
 mod descriptor;
 mod direct;
 mod failure;
 mod pre_delete;
 mod providers;
+mod recent;
 #[cfg(test)]
 mod testing;
 

@@ -4,6 +4,7 @@ use super::cloud_control::{CloudControlProvider, PastRequest};
 use super::custom::{self, Responses};
 use super::direct::{self, DirectCalls};
 use super::pre_delete::{self, Recipe};
+use super::recent::RecentChanges;
 use super::{Failure, Live, Provider, ProviderId, Verb};
 use crate::aws::{Session, Urgency};
 use crate::catalog::{Route, Schema};
@@ -19,6 +20,7 @@ pub struct Settings {
 }
 
 pub struct Providers {
+    pub recent: RecentChanges,
     session: Session,
     cloud_control: CloudControlProvider,
     direct: DirectCalls,
@@ -28,6 +30,7 @@ pub struct Providers {
 impl Providers {
     pub fn new(session: Session, Settings { role_arn, responses }: Settings) -> Self {
         Self {
+            recent: RecentChanges::default(),
             cloud_control: CloudControlProvider { session: session.clone(), role_arn },
             direct: DirectCalls { session: session.clone() },
             custom: custom::provider(session.clone(), responses),

@@ -1,5 +1,7 @@
 //! The bucket that holds state unless the user names one.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use aws_sdk_s3::error::BuildError;
 use aws_sdk_s3::types::{
     BucketLifecycleConfiguration, BucketVersioningStatus, CreateBucketConfiguration, ExpirationStatus,
@@ -11,6 +13,7 @@ use serde_json::json;
 use tokio::sync::OnceCell;
 
 use super::S3Place;
+use super::settling::{Missing, until_settled};
 use crate::aws::{Bucket, CallError, Fault};
 use crate::error::Result;
 use crate::names::Environment;
@@ -21,11 +24,17 @@ const SHORT_LIVED_FOLDERS: [&str; 2] = ["runs/", "responses/"];
 pub struct DefaultBucket {
     environment: Environment,
     set_up: OnceCell<()>,
+    is_new: AtomicBool,
 }
 
 impl DefaultBucket {
     pub fn new(environment: Environment) -> Self {
-        Self { environment, set_up: OnceCell::new() }
+        Self { environment, set_up: OnceCell::new(), is_new: AtomicBool::new(false) }
+    }
+
+    /// Whether this process has made the bucket.
+    pub fn is_new(&self) -> bool {
+        self.is_new.load(Ordering::Relaxed)
     }
 
     pub fn name(&self) -> String {
@@ -48,7 +57,10 @@ impl DefaultBucket {
             });
             match created.await {
                 Err(error) if !error.is("BucketAlreadyOwnedByYou") => Err(error),
-                _ => self.configure(bucket).await,
+                _ => {
+                    self.is_new.store(true, Ordering::Relaxed);
+                    until_settled(|| self.configure(bucket), |missing| async move { missing == Missing::Bucket }).await
+                }
             }
         };
         self.set_up.get_or_try_init(create).await.copied().map_err(|error| {

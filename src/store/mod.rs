@@ -6,6 +6,7 @@ mod folder;
 mod memory;
 mod place;
 mod s3;
+mod settling;
 #[cfg(test)]
 mod tests;
 

@@ -10,6 +10,7 @@ use bytes::Bytes;
 
 use super::default_bucket::DefaultBucket;
 use super::place::{S3Place, as_folder};
+use super::settling::{Missing, until_settled};
 use super::{Condition, Object, Store, Version, Written};
 use crate::aws::{Bucket, CallError, Fault, Session};
 use crate::error::{Error, Result};
@@ -75,7 +76,7 @@ impl S3Store {
     }
 
     async fn upload(&self, key: &str, body: &Bytes, condition: Condition<'_>) -> Result<PutObjectOutput, CallError> {
-        let uploaded = self.bucket.call(|s3| {
+        let upload = || self.bucket.call(move |s3| {
             let put = s3.put_object().bucket(self.bucket.name()).key(self.path(key)).body(body.clone().into());
             let put = match condition {
                 Condition::Absent => put.if_none_match("*"),
@@ -83,7 +84,26 @@ impl S3Store {
             };
             put.set_expected_bucket_owner(self.owner()).send()
         });
-        uploaded.await
+        // Nobody can have removed an object from a bucket that was made a moment ago.
+        let was_just_written = self.is_new() && matches!(condition, Condition::At(_));
+        until_settled(upload, |missing| async move { was_just_written || self.doubts(missing, key).await }).await
+    }
+
+    fn is_new(&self) -> bool {
+        self.default.as_ref().is_some_and(DefaultBucket::is_new)
+    }
+
+    /// The default bucket may be minutes old, whoever made it, so a listing must confirm that an object is absent.
+    async fn doubts(&self, missing: Missing, key: &str) -> bool {
+        if missing == Missing::Bucket || self.default.is_none() {
+            return self.is_new();
+        }
+        let path = self.path(key);
+        let listed = self.bucket.call(|s3| {
+            let list = s3.list_objects_v2().bucket(self.bucket.name()).prefix(&path).max_keys(1);
+            list.set_expected_bucket_owner(self.owner()).send()
+        });
+        listed.await.is_ok_and(|page| page.contents().iter().any(|object| object.key() == Some(&path)))
     }
 
     fn path(&self, key: &str) -> String {
@@ -122,7 +142,8 @@ impl S3Store {
 #[async_trait]
 impl Store for S3Store {
     async fn get(&self, key: &str) -> Result<Option<Object>> {
-        match self.bucket.download(|get| get.key(self.path(key)).set_expected_bucket_owner(self.owner())).await {
+        let download = || self.bucket.download(move |get| get.key(self.path(key)).set_expected_bucket_owner(self.owner()));
+        match until_settled(download, |missing| self.doubts(missing, key)).await {
             Ok((body, etag)) => Ok(Some(Object { body, version: self.version(key, etag)? })),
             Err(error) if error.is("NoSuchKey") || self.is_yet_to_be_made(&error) => Ok(None),
             Err(error) => Err(self.failed("read", key, error)),
@@ -152,14 +173,14 @@ impl Store for S3Store {
     }
 
     async fn delete(&self, key: &str, version: Option<&Version>) -> Result<()> {
-        let deleted = self.bucket.call(|s3| {
+        let delete = || self.bucket.call(move |s3| {
             let delete = s3.delete_object().bucket(self.bucket.name()).key(self.path(key));
             delete
                 .set_if_match(version.map(|Version(etag)| etag.clone()))
                 .set_expected_bucket_owner(self.owner())
                 .send()
         });
-        match deleted.await {
+        match until_settled(delete, |missing| self.doubts(missing, key)).await {
             Err(error) if !matches!(error.status, Some(404 | 412)) => Err(self.failed("delete", key, error)),
             _ => Ok(()),
         }
@@ -169,11 +190,11 @@ impl Store for S3Store {
         let prefix = self.path(&as_folder(folder));
         let (mut names, mut next) = (BTreeSet::new(), None);
         loop {
-            let page = self.bucket.call(|s3| {
+            let page = || self.bucket.call(|s3| {
                 let list = s3.list_objects_v2().bucket(self.bucket.name()).prefix(&prefix).delimiter("/");
                 list.set_continuation_token(next.clone()).set_expected_bucket_owner(self.owner()).send()
             });
-            let page = match page.await {
+            let page = match until_settled(page, |_| async { self.is_new() }).await {
                 Err(error) if self.is_yet_to_be_made(&error) => return Ok(Vec::new()),
                 page => page.map_err(|error| self.failed("list", folder, error))?,
             };

@@ -121,3 +121,24 @@ async fn a_half_made_bucket_is_finished_but_a_suspended_one_is_left() {
         assert_eq!(aws.calls().len(), calls);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_new_bucket_that_s3_denies_at_first_is_waited_for() {
+    let missing = || Reply::s3_error(404, "NoSuchBucket");
+    let made = [missing(), object(""), missing(), missing()].into_iter().chain((0..5).map(|_| object("")));
+    let (_, store) = default(Vec::from_iter(made.chain([missing(), object(""), missing(), object("1")])));
+    assert_ne!(store.put("k", "1".into(), Condition::Absent).await.unwrap(), Written::Conflict);
+    assert_eq!(store.get("k").await.unwrap().unwrap().body, "1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_object_of_the_default_bucket_is_absent_only_if_a_listing_agrees() {
+    let missing = || Reply::s3_error(404, "NoSuchKey");
+    let listing = |key| Reply::ok(format!("<ListBucketResult><Contents><Key>{key}</Key></Contents></ListBucketResult>"));
+    let (_, store) = default([missing(), listing("k"), object("1"), missing(), listing("k2")]);
+    assert_eq!(store.get("k").await.unwrap().unwrap().body, "1");
+    assert!(store.get("k").await.unwrap().is_none());
+
+    let (_, store) = default([missing(), listing("k"), object("")]);
+    assert_ne!(store.put("k", "2".into(), Condition::At(&Version("old".into()))).await.unwrap(), Written::Conflict);
+}

@@ -9,7 +9,6 @@ use serde_json::json;
 use super::place::{Place, is_hollow, is_system_tag, tag_key};
 use super::siblings::Claims;
 use super::{document, spelling, transform};
-use crate::catalog::PropertyPath;
 use crate::catalog::tables::readback;
 use crate::value::Json;
 
@@ -109,7 +108,7 @@ impl Comparer<'_> {
     fn lists_match(&self, place: &Place, holder: &Json, ours: &[Json], theirs: &[Json]) -> bool {
         let item = place.item();
         let agrees = |ours: &Json, theirs: &Json| self.agrees(&item, holder, ours, theirs);
-        if place.has_meaningful_order() && place.node.is_ordered() != Some(false) {
+        if place.has_meaningful_order() {
             return ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| agrees(ours, theirs));
         }
         // Exact matches go first, which keeps a list of thousands of addresses cheap.
@@ -201,17 +200,11 @@ fn is_same_principal(declared: &Json, live: &Json) -> bool {
 
 /// Reads leave out what is empty, off or at its default, and some of what only a create takes.
 fn may_be_left_out(place: &Place, declared: &Json) -> bool {
-    let is_deprecated = || {
-        let pointers = place.schema.document().get("deprecatedProperties").and_then(Json::as_array);
-        let pointers =
-            pointers.into_iter().flatten().filter_map(|pointer| pointer.as_str()?.strip_prefix("/properties"));
-        pointers.map(PropertyPath::parse).any(|path| path.covers(&place.path))
-    };
     let is_default = match place.node.keyword("default") {
         Some(default) => spelling::is_respelling(place, declared, default),
         None => place.is_named() && (*declared == false || *declared == 0),
     };
-    is_hollow(declared) || is_default || place.is_create_only() || is_deprecated()
+    is_hollow(declared) || is_default || place.is_create_only() || place.is_deprecated()
 }
 
 fn is_services_tag(place: &Place, key: &str) -> bool {

@@ -82,6 +82,15 @@ impl<'a> Place<'a> {
 
     pub fn has_meaningful_order(&self) -> bool {
         readback::ORDERED.iter().any(|ending| self.key().ends_with(ending))
+            && !self.is_listed_in(readback::UNORDERED_IN)
+            || self.is_listed_in(readback::ORDERED_IN)
+    }
+
+    pub fn is_deprecated(&self) -> bool {
+        let pointers = self.schema.document().get("deprecatedProperties").and_then(Json::as_array);
+        let pointers =
+            pointers.into_iter().flatten().filter_map(|pointer| pointer.as_str()?.strip_prefix("/properties"));
+        pointers.map(PropertyPath::parse).any(|path| path.covers(&self.path))
     }
 
     pub fn is_listed_in(&self, table: &'static [(&str, &str)]) -> bool {

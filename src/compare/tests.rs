@@ -169,3 +169,12 @@ fn declarations_are_the_same_only_where_no_edit_can_hide() {
     assert!(!is_same("SSM::Parameter", "/Value", json!(r#"{"a":1}"#), json!(r#"{"a": 1}"#)));
     assert!(!is_same("Batch::JobDefinition", "/Type", json!("Container"), json!("container")));
 }
+
+#[test]
+fn the_order_of_a_list_can_count_though_its_schema_denies_it() {
+    let steps = |first: &str, second: &str| json!([{first: {"WithKeys": ["a"]}}, {second: {"WithKeys": ["a"]}}]);
+    let (one, other) = (steps("TrimString", "LowerCaseString"), steps("LowerCaseString", "TrimString"));
+    assert!(!same(&schema("Logs::Transformer"), "/TransformerConfig", &(&one).into(), &(&other).into()));
+    forgives("Logs::Transformer", "TransformerConfig", [one.clone(), one, other]);
+    forgives("CleanRooms::ConfiguredTable", "AllowedColumns", [json!(["a", "b"]), json!(["b", "a"]), json!(["a"])]);
+}

@@ -3,7 +3,7 @@
 //! Most entries are endings of property names, since services share their habits. Many of the
 //! habits were first observed by the cdk-real-drift project.
 
-/// Lists whose order has a meaning. Services reorder others freely, whatever their schemas say.
+/// Lists whose order has a meaning, whatever their schemas say. Services reorder others freely.
 pub const ORDERED: &[&str] = &[
     // A command line, or a script.
     "Args",
@@ -19,8 +19,29 @@ pub const ORDERED: &[&str] = &[
     "Layers",
     "PartitionKeys",
     "PlacementStrategies",
+    "PlacementStrategy",
+    "Processors",
     "Stages",
     "Steps",
+    "Transformations",
+    "TransformerConfig",
+    // Each item is tried before the next.
+    "DnsServers",
+    "DomainNameServers",
+    "SearchDomains",
+];
+
+/// Other such lists.
+pub const ORDERED_IN: &[(&str, &str)] = &[
+    // The primary origin, and then its stand-in.
+    ("CloudFront::Distribution", "DistributionConfig/OriginGroups/Items/*/Members/Items"),
+];
+
+/// Sets that are named like an ordered list.
+pub const UNORDERED_IN: &[(&str, &str)] = &[
+    ("Cassandra::Table", "RegularColumns"),
+    ("CleanRooms::ConfiguredTable", "AllowedColumns"),
+    ("InspectorV2::Filter", "FilterCriteria/LambdaFunctionLayers"),
 ];
 
 /// Lists of named settings, which come back with every setting that the service has.

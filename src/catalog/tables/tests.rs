@@ -33,6 +33,8 @@ fn tables_name_real_properties() {
         readback::ADDED_TO,
         readback::DEFAULTED_WHEN_EMPTY,
         readback::NOT_RETURNED,
+        readback::ORDERED_IN,
+        readback::UNORDERED_IN,
         resending::ACTS_WHEN_SENT,
         stateful::HELD_BY_CLUSTER,
     ];

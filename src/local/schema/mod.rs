@@ -16,6 +16,14 @@ pub use self::validate::{Violation, ViolationKind};
 use crate::catalog::{self, Schema};
 use crate::names::{Identifier, TypeName};
 
+/// Lists that services keep in order, though a schema calls them unordered.
+#[rustfmt::skip]
+const SEQUENCES: &[&str] = &[
+    "BucketColumns", "CacheBehaviors", "Columns", "Command", "ContainerArguments", "ContainerEntrypoint",
+    "DnsSearchDomains", "DnsServers", "Functions", "MetricTransformations", "PartitionKeys", "PlacementStrategy",
+    "SearchDomains", "SortColumns", "Stages", "Transformations", "TransformerConfig",
+];
+
 pub struct ResourceType {
     pub name: TypeName,
     pub primary_identifier: Vec<Path>,
@@ -140,9 +148,20 @@ impl<'a> Node<'a> {
 
     /// Puts each unordered list in an order that is stable, and unlikely to be the one it came in.
     pub fn reorder(self, value: &mut Json) {
-        self.for_each_child(value, Self::reorder);
+        self.reorder_inside(value);
         if let (Json::Array(list), Some(Json::Bool(false))) = (value, self.get("insertionOrder")) {
             list.sort_by_cached_key(|item| std::cmp::Reverse(canonical(item)));
+        }
+    }
+
+    fn reorder_inside(self, value: &mut Json) {
+        let Json::Object(object) = value else { return self.for_each_child(value, Self::reorder) };
+        for (name, child) in object {
+            match self.property(name) {
+                Some(list) if SEQUENCES.contains(&name.as_str()) => list.reorder_inside(child),
+                Some(property) => property.reorder(child),
+                None => {}
+            }
         }
     }
 

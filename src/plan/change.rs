@@ -186,9 +186,9 @@ pub enum Trigger {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Certainty {
-    /// Only if an update elsewhere moves a value. The guards judge it when that is known.
+    /// Only if a value moves, or the service refuses the change in place. The guards judge it then.
     Possible,
-    /// Unless a value turns out equal, or the service manages in place. The guards judge it now.
+    /// Unless a value turns out equal. The guards judge it now.
     Likely,
     Certain,
 }

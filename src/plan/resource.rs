@@ -184,6 +184,7 @@ impl<'a> Planner<'a> {
         let will_move = change.after.as_ref().is_some_and(|after| self.is_expected_to_move(wanted.place.stack, after));
         match change.effect {
             Effect::InPlace => None,
+            Effect::MayReplace => Some(Certainty::Possible),
             Effect::Replaces if is_settled => Some(Certainty::Certain),
             _ if is_settled || was_edited || will_move => Some(Certainty::Likely),
             _ => Some(Certainty::Possible),
@@ -222,6 +223,12 @@ impl<'a> Planner<'a> {
         };
         if certainty >= Certainty::Likely {
             self.plan.refusals.extend(replacing.refusals());
+        } else if properties.iter().any(|change| change.effect == Effect::MayReplace && change.is_settled()) {
+            self.plan.warnings.extend(replacing.refusals().into_iter().map(|refusal| {
+                let message =
+                    format!("unless the service makes the change in place, the run stops: {}", refusal.message);
+                Diagnostic { help: refusal.help, ..Diagnostic::warning(message).at(refusal.location) }
+            }));
         }
         let (delete_first, disposal, holds_data) =
             (replacing.deletes_first(), replacing.disposal(), replacing.holds_data());

@@ -33,25 +33,49 @@ const SIGNS: &[(Delay, &str)] = &[
     // With a service named, the token is the new role's and not the caller's.
     (Delay::NewIdentity, r"security token included in the request is invalid\.? \(service:"),
     // Policies
-    (Delay::NewIdentity, r"\brole\b.{0,200}(not authorized to (access|use|call|create)|(not|n't) have .{0,40}(permission|access))"),
+    (
+        Delay::NewIdentity,
+        r"\brole\b.{0,200}(not authorized to (access|use|call|create)|(not|n't) have .{0,40}(permission|access))",
+    ),
     (Delay::NewIdentity, "not have required permissions|ensure the role can|cannot access stream"),
     (Delay::NewIdentity, "invalid for creategrant|could not deliver test message"),
     // Principals and instance profiles
-    (Delay::NewIdentity, "invalid principal|principalnotfound|invalid value for the parameter policy|the user with name"),
+    (
+        Delay::NewIdentity,
+        "invalid principal|principalnotfound|invalid value for the parameter policy|the user with name",
+    ),
     (Delay::NewIdentity, "(invalid|authorize) (iam )?instance ?profile"),
     (Delay::Busy, r"(not|n't) (currently )?in (the |an? )?.?(available|active|stable|ready).? (state|status)"),
     (Delay::Busy, r"invalid(db|cache)?(instance|cluster|replicationgroup|parametergroup|globalcluster)state"),
-    (Delay::Busy, r"(operation|update|change|modification|request|workflow|deployment)s? (is |are )?(already |currently |still )?(in.progress|running on|ongoing|under ?way)"),
-    (Delay::Busy, r"\b(another|other|previous|prior|ongoing|pending|in.progress) (\w+ )?(operation|update|change|modification)s?\b"),
-    (Delay::Busy, r"(currently|still|is|it's) (being (updated|modified|altered|created|provisioned)|updating|modifying|busy)\b"),
-    (Delay::Busy, r"\b(in|is) (the |an? )?((state|status):? )?.?(creating|updating|modifying|provisioning|rebooting|backing-up).?( state| status|[.,]|$)"),
+    (
+        Delay::Busy,
+        r"(operation|update|change|modification|request|workflow|deployment)s? (is |are )?(already |currently |still )?(in.progress|running on|ongoing|under ?way)",
+    ),
+    (
+        Delay::Busy,
+        r"\b(another|other|previous|prior|ongoing|pending|in.progress) (\w+ )?(operation|update|change|modification)s?\b",
+    ),
+    (
+        Delay::Busy,
+        r"(currently|still|is|it's) (being (updated|modified|altered|created|provisioned)|updating|modifying|busy)\b",
+    ),
+    (
+        Delay::Busy,
+        r"\b(in|is) (the |an? )?((state|status):? )?.?(creating|updating|modifying|provisioning|rebooting|backing-up).?( state| status|[.,]|$)",
+    ),
     (Delay::Busy, "disabled for mutation|rslvr-00705|operationinprogress"),
     (Delay::Contention, r"concurrent\w* ?(update|modif|operation|request|change|access)|modified concurrently"),
     (Delay::Contention, "conflicting (conditional )?operation|operationaborted|priorrequestnotcomplete|state: pending"),
-    (Delay::Contention, r"rate exceeded|too ?many ?requests|request ?limit ?exceeded|\(throttling\)|throttlingexception"),
+    (
+        Delay::Contention,
+        r"rate exceeded|too ?many ?requests|request ?limit ?exceeded|\(throttling\)|throttlingexception",
+    ),
     (Delay::InUse, r"\bin.use\b|inuse(exception|fault)?\b|(being|still|currently|is) (used|referenced)\b"),
     (Delay::InUse, r"dependency ?violation|deleteconflict|\bha(s|ve) (\w+ )?dependen|can't be deleted since it has"),
-    (Delay::InUse, r"(still|currently|is) (attached|associated)|\b(has|have|with|contains) (some )?(active|attached|associated|mapped|registered) "),
+    (
+        Delay::InUse,
+        r"(still|currently|is) (attached|associated)|\b(has|have|with|contains) (some )?(active|attached|associated|mapped|registered) ",
+    ),
     (Delay::Unauthorized, "not authorized to"),
 ];
 

@@ -20,7 +20,9 @@ impl Failure {
     pub fn patience(&self) -> Duration {
         match self.cause {
             Cause::Transient => Delay::all_behind(&self.message).next().map_or(BRIEF_PATIENCE, Delay::patience),
-            Cause::Conflict if Delay::all_behind(&self.message).any(|delay| delay == Delay::Busy) => Delay::Busy.patience(),
+            Cause::Conflict if Delay::all_behind(&self.message).any(|delay| delay == Delay::Busy) => {
+                Delay::Busy.patience()
+            }
             Cause::Conflict => Delay::Contention.patience(),
             _ => Duration::ZERO,
         }

@@ -17,7 +17,15 @@ const SPREAD: Duration = Duration::from_secs(60);
 const GRANT_ENDINGS: [&str; 5] = ["Policy", "Permission", "Permissions", "Grant", "AccessEntry"];
 /// In lower case, as are the next.
 const ABOUT_ACCESS: [&str; 10] = [
-    "role", "permission", "privilege", "principal", "authoriz", "denied", "forbidden", "to access", "not access",
+    "role",
+    "permission",
+    "privilege",
+    "principal",
+    "authoriz",
+    "denied",
+    "forbidden",
+    "to access",
+    "not access",
     "unable to validate",
 ];
 const ABOUT_ABSENCE: [&str; 7] =
@@ -62,7 +70,10 @@ fn grants_access(type_name: &TypeName) -> bool {
 fn names(message: &str, identifier: &str) -> bool {
     let in_name = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
     let pieces: Vec<&str> = message.split(identifier).collect();
-    pieces.iter().zip(pieces.iter().skip(1)).any(|(before, after)| !before.ends_with(in_name) && !after.starts_with(in_name))
+    pieces
+        .iter()
+        .zip(pieces.iter().skip(1))
+        .any(|(before, after)| !before.ends_with(in_name) && !after.starts_with(in_name))
 }
 
 #[cfg(test)]

@@ -76,14 +76,16 @@ impl S3Store {
     }
 
     async fn upload(&self, key: &str, body: &Bytes, condition: Condition<'_>) -> Result<PutObjectOutput, CallError> {
-        let upload = || self.bucket.call(move |s3| {
-            let put = s3.put_object().bucket(self.bucket.name()).key(self.path(key)).body(body.clone().into());
-            let put = match condition {
-                Condition::Absent => put.if_none_match("*"),
-                Condition::At(Version(etag)) => put.if_match(etag),
-            };
-            put.set_expected_bucket_owner(self.owner()).send()
-        });
+        let upload = || {
+            self.bucket.call(move |s3| {
+                let put = s3.put_object().bucket(self.bucket.name()).key(self.path(key)).body(body.clone().into());
+                let put = match condition {
+                    Condition::Absent => put.if_none_match("*"),
+                    Condition::At(Version(etag)) => put.if_match(etag),
+                };
+                put.set_expected_bucket_owner(self.owner()).send()
+            })
+        };
         // Nobody can have removed an object from a bucket that was made a moment ago.
         let was_just_written = self.is_new() && matches!(condition, Condition::At(_));
         until_settled(upload, |missing| async move { was_just_written || self.doubts(missing, key).await }).await
@@ -142,7 +144,8 @@ impl S3Store {
 #[async_trait]
 impl Store for S3Store {
     async fn get(&self, key: &str) -> Result<Option<Object>> {
-        let download = || self.bucket.download(move |get| get.key(self.path(key)).set_expected_bucket_owner(self.owner()));
+        let download =
+            || self.bucket.download(move |get| get.key(self.path(key)).set_expected_bucket_owner(self.owner()));
         match until_settled(download, |missing| self.doubts(missing, key)).await {
             Ok((body, etag)) => Ok(Some(Object { body, version: self.version(key, etag)? })),
             Err(error) if error.is("NoSuchKey") || self.is_yet_to_be_made(&error) => Ok(None),
@@ -173,13 +176,15 @@ impl Store for S3Store {
     }
 
     async fn delete(&self, key: &str, version: Option<&Version>) -> Result<()> {
-        let delete = || self.bucket.call(move |s3| {
-            let delete = s3.delete_object().bucket(self.bucket.name()).key(self.path(key));
-            delete
-                .set_if_match(version.map(|Version(etag)| etag.clone()))
-                .set_expected_bucket_owner(self.owner())
-                .send()
-        });
+        let delete = || {
+            self.bucket.call(move |s3| {
+                let delete = s3.delete_object().bucket(self.bucket.name()).key(self.path(key));
+                delete
+                    .set_if_match(version.map(|Version(etag)| etag.clone()))
+                    .set_expected_bucket_owner(self.owner())
+                    .send()
+            })
+        };
         match until_settled(delete, |missing| self.doubts(missing, key)).await {
             Err(error) if !matches!(error.status, Some(404 | 412)) => Err(self.failed("delete", key, error)),
             _ => Ok(()),
@@ -190,10 +195,12 @@ impl Store for S3Store {
         let prefix = self.path(&as_folder(folder));
         let (mut names, mut next) = (BTreeSet::new(), None);
         loop {
-            let page = || self.bucket.call(|s3| {
-                let list = s3.list_objects_v2().bucket(self.bucket.name()).prefix(&prefix).delimiter("/");
-                list.set_continuation_token(next.clone()).set_expected_bucket_owner(self.owner()).send()
-            });
+            let page = || {
+                self.bucket.call(|s3| {
+                    let list = s3.list_objects_v2().bucket(self.bucket.name()).prefix(&prefix).delimiter("/");
+                    list.set_continuation_token(next.clone()).set_expected_bucket_owner(self.owner()).send()
+                })
+            };
             let page = match until_settled(page, |_| async { self.is_new() }).await {
                 Err(error) if self.is_yet_to_be_made(&error) => return Ok(Vec::new()),
                 page => page.map_err(|error| self.failed("list", folder, error))?,

@@ -134,7 +134,8 @@ async fn a_new_bucket_that_s3_denies_at_first_is_waited_for() {
 #[tokio::test(start_paused = true)]
 async fn an_object_of_the_default_bucket_is_absent_only_if_a_listing_agrees() {
     let missing = || Reply::s3_error(404, "NoSuchKey");
-    let listing = |key| Reply::ok(format!("<ListBucketResult><Contents><Key>{key}</Key></Contents></ListBucketResult>"));
+    let listing =
+        |key| Reply::ok(format!("<ListBucketResult><Contents><Key>{key}</Key></Contents></ListBucketResult>"));
     let (_, store) = default([missing(), listing("k"), object("1"), missing(), listing("k2")]);
     assert_eq!(store.get("k").await.unwrap().unwrap().body, "1");
     assert!(store.get("k").await.unwrap().is_none());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::screen::Screen;
@@ -12,6 +13,8 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// For a command that has started no operation to let go of any locks that it has.
 const GRACE: Duration = Duration::from_millis(750);
+/// Printing blocks for as long as nobody reads, so it has a thread of its own, and only this long.
+const LAST_WORDS: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Default)]
 pub struct Interrupt {
@@ -28,16 +31,22 @@ impl Interrupt {
             signals.next().await;
             heard.token.cancel();
             if heard.is_applying() {
-                screen.say("Interrupted: starting nothing new, and waiting for the operations under way.");
-                screen.say("Interrupt again to exit at once; the next run then finds out how they ended.");
+                let screen = screen.clone();
+                spawn_blocking(move || {
+                    screen.say("Interrupted: starting nothing new, and waiting for the operations under way.");
+                    screen.say("Interrupt again to exit at once; the next run then finds out how they ended.");
+                });
             }
             // A command that is computing, or is blocked on a full pipe, cannot be abandoned from within.
             tokio::select! {
                 () = signals.next() => {}
                 () = heard.idle_after(2 * GRACE) => {}
             }
-            screen.end_live();
-            screen.say("Stopped. Run the command again to go on from what is recorded.");
+            let last_words = spawn_blocking(move || {
+                screen.end_live();
+                screen.say("Stopped. Run the command again to go on from what is recorded.");
+            });
+            tokio::time::timeout(LAST_WORDS, last_words).await.ok();
             std::process::exit(super::exit_code(Err(ErrorKind::Failed)).into());
         });
         Ok(interrupt)

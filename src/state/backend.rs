@@ -117,7 +117,7 @@ impl StateBackend {
             None => (State::new(self.key(name)), None),
         };
         if let Some((lock, _)) = &lock {
-            if snapshot.is_none() && lock.tail.serial() > 0 {
+            if state.serial == 0 && lock.tail.serial() > 0 {
                 state.id = lock.stack_id.clone();
             }
             if self.replay(name, lock, &mut state).await?.is_none() {

@@ -65,6 +65,11 @@ impl Lock {
         self.expires > Timestamp::now() && !self.holder.is_known_dead()
     }
 
+    /// Whether the holder has emptied the journal in order to delete the state object.
+    pub(super) fn is_erasing(&self) -> bool {
+        self.writes > 0 && self.tail.serial() == 0
+    }
+
     pub fn refusal(&self, stack: &StackKey) -> Error {
         let Holder { command, by, host, since, process } = &self.holder;
         let pid = process.pid;

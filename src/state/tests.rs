@@ -146,11 +146,30 @@ async fn a_sleeper_that_wakes_to_close_harms_nothing() {
     write(&sleeper, 0..60).await;
     let second = bucket.open(LockWait::Break).await.unwrap();
     write(&second, 60..120).await;
-    sleeper.close().await.unwrap();
+    assert!(sleeper.close().await.is_err());
     assert_eq!(bucket.resources().await, 120);
     write(&second, 120..121).await;
     second.close().await.unwrap();
     assert_eq!(bucket.resources().await, 121);
+}
+
+#[tokio::test]
+async fn a_sleeper_that_wakes_to_close_does_not_revive_a_destroyed_stack() {
+    for is_new in [true, false] {
+        let bucket = Bucket::default();
+        if !is_new {
+            let first = bucket.open(AT_ONCE).await.unwrap();
+            write(&first, 1..2).await;
+            first.close().await.unwrap();
+        }
+        let sleeper = bucket.open(AT_ONCE).await.unwrap();
+        write(&sleeper, 0..1).await;
+        let destroyer = bucket.open(LockWait::Break).await.unwrap();
+        destroyer.record(destroyer.state().resources.iter().map(|(address, record)| Entry::release(address, record)));
+        destroyer.close_and_erase().await.unwrap();
+        assert!(sleeper.close().await.is_err());
+        assert!(bucket.backend().names().await.unwrap().is_empty());
+    }
 }
 
 #[tokio::test]

@@ -16,6 +16,8 @@ use crate::store::{Condition, Version, Written};
 
 /// The tail is rewritten with every write, so past this size it is moved to a segment of its own.
 const MAX_LOCK_BYTES: usize = 16 << 10;
+/// Enough to get past a run that wakes up and writes, deletes or reserves the state object.
+const FOLD_ATTEMPTS: usize = 5;
 
 pub(super) struct Writer {
     backend: StateBackend,
@@ -58,7 +60,14 @@ impl Writer {
         };
         let mut writer =
             Self { backend: backend.clone(), name, lease, lock, version, snapshot, last_write: Instant::now() };
-        let state = writer.catch_up(state).await?;
+        let seen_serial = state.serial;
+        let mut state = writer.catch_up(state).await?;
+        // That run may yet wake up and delete the state object, so no journal may start from it.
+        let was_erasing = previous.is_some_and(|(lock, _)| lock.is_erasing());
+        if was_erasing && state.serial == seen_serial && state.holds_nothing() {
+            writer.erase().await?;
+            state = writer.catch_up(State::new(state.key)).await?;
+        }
         Ok(Some((writer, state)))
     }
 
@@ -112,25 +121,53 @@ impl Writer {
     }
 
     /// Writes the state object. `state` must hold nothing that the journal does not.
+    ///
+    /// It only ever replaces a version that was seen while the lock was ours. A run that lost the
+    /// lock in its sleep therefore cannot bring back a stack that has been destroyed since.
     pub async fn fold(&mut self, state: &State) -> Result<()> {
-        if self.snapshot.as_ref().map_or(0, |snapshot| snapshot.serial) < state.serial {
-            let (key, body) = (self.backend.state_key(&self.name), encode_pretty(state)?);
-            let mut written = self.put_snapshot(&key, body.clone()).await;
-            if matches!(written, Ok(Written::Conflict)) {
-                // The run before us may have woken up and folded its part of this same journal.
-                // What is there is safe to overwrite if we still hold the lock after reading it.
-                self.snapshot = self.backend.read_snapshot(&self.name).await?.map(|(_, snapshot)| snapshot);
-                self.append(Vec::new()).await?;
-                written = self.put_snapshot(&key, body).await;
-            }
-            self.snapshot = Some(Snapshot { version: self.expect_stored(written)?, serial: state.serial });
+        if self.snapshot.as_ref().map_or(0, |snapshot| snapshot.serial) >= state.serial {
+            return Ok(());
         }
+        let (key, body) = (self.backend.state_key(&self.name), encode_pretty(state)?);
+        for _ in 0..FOLD_ATTEMPTS {
+            let Some(seen) = &self.snapshot else {
+                self.reserve(state).await?;
+                continue;
+            };
+            let written = self.backend.store.put(&key, body.clone(), Condition::At(&seen.version)).await;
+            if !matches!(written, Ok(Written::Conflict)) {
+                self.snapshot = Some(Snapshot { version: self.expect_stored(written)?, serial: state.serial });
+                return Ok(());
+            }
+            // The run before us may have woken up and folded its part of this same journal.
+            self.look_again().await?;
+        }
+        self.expect_stored(Ok(Written::Conflict)).map(drop)
+    }
+
+    /// Gives a new stack a state object that says nothing, for the real one to replace.
+    async fn reserve(&mut self, state: &State) -> Result<()> {
+        let blank = encode_pretty(&State { id: state.id.clone(), ..State::new(state.key.clone()) })?;
+        let key = self.backend.state_key(&self.name);
+        let written = self.backend.store.put(&key, blank, Condition::Absent).await;
+        if matches!(written, Ok(Written::Conflict)) {
+            return self.look_again().await;
+        }
+        let version = self.expect_stored(written)?;
+        if let Err(lost) = self.append(Vec::new()).await {
+            if let Err(error) = self.backend.store.delete(&key, Some(&version)).await {
+                tracing::debug!("a blank state object stays: {error}");
+            }
+            return Err(lost);
+        }
+        self.snapshot = Some(Snapshot { version, serial: 0 });
         Ok(())
     }
 
-    async fn put_snapshot(&self, key: &str, body: bytes::Bytes) -> Result<Written> {
-        let condition = self.snapshot.as_ref().map_or(Condition::Absent, |snapshot| Condition::At(&snapshot.version));
-        self.backend.store.put(key, body, condition).await
+    /// What is there is safe to overwrite if we still hold the lock after reading it.
+    async fn look_again(&mut self) -> Result<()> {
+        self.snapshot = self.backend.read_snapshot(&self.name).await?.map(|(_, snapshot)| snapshot);
+        self.append(Vec::new()).await
     }
 
     /// Removes the folded state object. The journal is emptied first, or it would be left without its start.

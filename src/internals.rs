@@ -101,6 +101,7 @@ impl Sandbox {
             overrides: StackOverrides::default(),
             replace: Replace::default(),
             lose_data: false,
+            revert_drift: false,
             roll_back: true,
         })
     }

@@ -105,6 +105,9 @@ pub struct Inputs {
     /// Allow a resource that holds data to be replaced or deleted
     #[arg(long)]
     force_stateful_recreation: bool,
+    /// Read the live resources, and also put back the declared values that were changed by hand
+    #[arg(long)]
+    revert_drift: bool,
     /// After a failure, keep what succeeded
     #[arg(long)]
     no_rollback: bool,
@@ -115,7 +118,7 @@ const ANY_RESOURCE: &str = "\0";
 
 impl Inputs {
     /// The arguments whose effect a saved plan already holds.
-    pub const FIXED_BY_A_PLAN: [&str; 10] = [
+    pub const FIXED_BY_A_PLAN: [&str; 11] = [
         "path",
         "stacks",
         "context",
@@ -125,6 +128,7 @@ impl Inputs {
         "termination_protection",
         "replace",
         "force_stateful_recreation",
+        "revert_drift",
         "no_rollback",
     ];
 
@@ -154,6 +158,7 @@ impl Inputs {
             overrides,
             replace,
             lose_data: self.force_stateful_recreation,
+            revert_drift: self.revert_drift,
             roll_back: !self.no_rollback,
         })
     }

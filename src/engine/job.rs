@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use super::compile::Online;
 use super::cross_stack::{forget_parameters_that_change, load_other_stacks, with_shared_parents};
 use super::external_values::ExternalValues;
-use super::{Drift, Engine, SavedPlan};
+use super::{Engine, SavedPlan};
 use crate::apply::refresh;
 use crate::assembly::{self};
 use crate::source::{StackOverrides, StackSource};
@@ -32,6 +32,7 @@ pub struct Deployment {
     pub overrides: StackOverrides,
     pub replace: Replace,
     pub lose_data: bool,
+    pub revert_drift: bool,
     pub roll_back: bool,
 }
 
@@ -84,6 +85,14 @@ impl Job {
         }
     }
 
+    fn reverts_drift(&self) -> bool {
+        match self {
+            Self::Deploy(deployment) => deployment.revert_drift,
+            Self::Saved(saved) => saved.revert_drift,
+            job => matches!(job, Self::Revert { .. }),
+        }
+    }
+
     pub(super) fn command(&self) -> &'static str {
         match self {
             Self::Deploy(_) | Self::Saved(_) => "deploy",
@@ -99,6 +108,9 @@ impl Engine<'_> {
         let external = ExternalValues::new(self.accounts, &states);
         let CompiledGoal { mut goal, warnings, reads } = self.compile_goal(job, &states, &external).await?;
         self.link_stacks(&mut goal, &reads, &external).await?;
+        if job.reverts_drift() {
+            try_join_all(goal.targets.iter_mut().map(|target| self.observe_drift(target))).await?;
+        }
         refresh(&self.secrets(), &mut goal).await?;
 
         let mut plan = plan::plan(&goal)?;
@@ -110,6 +122,13 @@ impl Engine<'_> {
         plan.warnings.splice(0..0, warnings);
         self.warn_of_withheld_values(&goal, &mut plan);
         Ok(PlannedRun { goal, plan })
+    }
+
+    async fn observe_drift(&self, target: &mut Target) -> Result<()> {
+        let drift = self.compare(&target.state).await?;
+        drift.error().map_or(Ok(()), Err)?;
+        target.observed.extend(drift.observed());
+        Ok(())
     }
 
     pub(super) async fn compile_goal(
@@ -130,15 +149,8 @@ impl Engine<'_> {
                 CompiledGoal::new(Purpose::Destroy, targets.collect(), guard_overrides)
             }
             Job::Revert { lose_data, .. } => {
-                let mut targets = Vec::new();
-                for state in states {
-                    let drift: Drift = self.compare(state).await?;
-                    drift.error().map_or(Ok(()), Err)?;
-                    targets.push(Target {
-                        observed: drift.observed(),
-                        ..Target::restoring(state, state.clone(), &[], Catalog::default())
-                    });
-                }
+                let restoring = |state: &State| Target::restoring(state, state.clone(), &[], Catalog::default());
+                let targets = states.iter().map(restoring).collect();
                 CompiledGoal::new(
                     Purpose::Revert,
                     targets,

@@ -35,6 +35,8 @@ pub struct SavedPlan {
     pub(super) stacks: Vec<SavedStack>,
     #[serde(rename = "permissions")]
     guard_overrides: GuardOverrides,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) revert_drift: bool,
     pub(super) roll_back: bool,
     /// SHA-256 of this document without this field, to catch a file that was damaged or edited.
     checksum: String,
@@ -67,6 +69,7 @@ impl SavedPlan {
             plan: planned_run.plan.clone(),
             stacks: stacks.collect::<Result<_>>()?,
             guard_overrides: planned_run.goal.guard_overrides.clone(),
+            revert_drift: deployment.revert_drift,
             roll_back: deployment.roll_back,
             checksum: String::new(),
         })

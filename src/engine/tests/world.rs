@@ -93,6 +93,7 @@ pub fn deployment(stacks: &[(&str, &Json)], flags: &[&str]) -> Deployment {
         overrides: StackOverrides::default(),
         replace: Replace { any_fixed_name: flags.contains(&"--replace"), ids },
         lose_data: flags.contains(&"--force-stateful-recreation"),
+        revert_drift: flags.contains(&"--revert-drift"),
         roll_back: !flags.contains(&"--no-rollback"),
     }
 }

@@ -23,6 +23,9 @@ pub struct Stack {
     /// The stacks that the app says must come first.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub after: BTreeSet<StackKey>,
+    /// The SSM parameters that are yet to be read for a NoEcho parameter, each with that one's name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub no_echo_in_ssm: BTreeMap<String, String>,
     #[serde(skip)]
     pub origins: BTreeMap<Address, Origin>,
 }
@@ -35,6 +38,7 @@ impl Stack {
             resources: BTreeMap::new(),
             outputs: BTreeMap::new(),
             after: BTreeSet::new(),
+            no_echo_in_ssm: BTreeMap::new(),
             origins: BTreeMap::new(),
         }
     }

@@ -1,24 +1,22 @@
 //! Brings one declared resource to its declaration, now that all its values are known.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Event;
 use super::operation::{StepError, Task};
 use super::pass::Pass;
 use super::update::Update;
-use crate::aws::{Doubt, lookup};
+use crate::aws::Doubt;
 use crate::catalog::Schema;
 use crate::compare::{self, Attached};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::plan::{
-    Action, Change, Decision, Effect, PropertyChange, Purpose, Replacing, ResourceRef, StackIndex, Takeover, Target,
-    Trigger,
+    Action, Change, Decision, Effect, PropertyChange, Purpose, Replacing, ResourceRef, Takeover, Target, Trigger,
 };
 use crate::provider::{Cause, Live};
 use crate::stack::Declaration;
 use crate::state::{Config, Entry, Record};
-use crate::value::{Reference, pointers_overlap};
+use crate::value::pointers_overlap;
 
 struct Convergence<'a, 'p> {
     pass: &'a Pass<'p>,
@@ -39,7 +37,7 @@ impl<'p> Pass<'p> {
     ) -> Result<()> {
         let planned = self.changes.get(&place).copied();
         let converged = async {
-            self.read_late(task, place.stack, declared.reads()).await?;
+            self.read_late(place.stack, declared.reads()).await?;
             let schema = task.catalog.get(&declared.type_name)?;
             let config = self.wiring.configure(place, declared, &schema, self)?;
             Convergence { pass: self, task, place, planned, schema, config }.run().await?;
@@ -51,18 +49,6 @@ impl<'p> Pass<'p> {
             _ => "updated",
         });
         converged.await.map_err(|step_error: StepError| step_error.into_error(self.goal, place, declared, done))
-    }
-
-    async fn read_late(&self, task: &Task<'_>, stack: StackIndex, reads: BTreeSet<&Reference>) -> Result<()> {
-        for read in reads {
-            if let Reference::SsmParameter(name) = read
-                && !self.late_reads.borrow().contains_key(&(stack, read.clone()))
-            {
-                let value = lookup::ssm_parameter(&task.regional.session, name).await?;
-                self.late_reads.borrow_mut().extend(value.map(|value| ((stack, read.clone()), value.into())));
-            }
-        }
-        Ok(())
     }
 }
 

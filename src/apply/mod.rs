@@ -3,6 +3,8 @@
 mod attributes;
 mod converge;
 mod held_secrets;
+mod late_reads;
+mod live_secrets;
 mod mutate;
 mod operation;
 mod pass;
@@ -11,10 +13,14 @@ mod recovery;
 mod refresh;
 mod report;
 mod reread;
+mod responses;
 mod rollback;
 pub mod scheduler;
+mod secret_pieces;
 mod secret_resolver;
+mod secret_sources;
 mod steps;
+mod unconfirmed;
 mod update;
 mod uploads;
 
@@ -28,6 +34,7 @@ pub use held_secrets::HeldSecrets;
 pub use recovery::recover;
 pub use refresh::refresh;
 pub use report::{Activity, ActivityKind, Event, Observer, Report, Span, StackReport};
+pub use responses::purge_responses;
 pub use secret_resolver::SecretResolver;
 pub use uploads::Upload;
 

@@ -8,7 +8,7 @@ use crate::catalog::Schema;
 use crate::error::Result;
 use crate::names::{Address, InstanceId};
 use crate::plan::Disposal;
-use crate::provider::{Descriptor, Live, Mutation, empties_on_delete};
+use crate::provider::{Descriptor, Mutation, empties_on_delete};
 use crate::stack::Policy;
 use crate::state::{Config, Entry, Reason, Record, Work};
 use crate::value::{Revealed, Value};
@@ -98,7 +98,7 @@ impl Task<'_> {
                 let deleted =
                     self.perform(&schema, record.provider, &record.instance, Work::Delete, &mutation, None).await;
                 if deleted.is_err() {
-                    self.learn_secrets(&schema, record).await;
+                    self.secrets.learn(self.journal.key(), &schema, record).await;
                 }
                 deleted
             };
@@ -107,14 +107,17 @@ impl Task<'_> {
         self.tracked(ActivityKind::Delete, record.declared(), delete).await
     }
 
-    /// So that the redactor knows what a service may quote of a resource that this run has not sent.
-    async fn learn_secrets(&self, schema: &Schema, record: &Record) {
-        if record.applied().has_secret() {
-            self.reveal_what_is_left(schema, record.applied()).await;
-            if let Ok(Live::Model(live)) = self.read(record).await {
-                self.secrets.note_live_secrets(record.applied(), live.expose());
-            }
+    /// For what a failed create left, perhaps that of a killed run whose secrets this one lacks.
+    pub async fn has_secret_identifier(&self, schema: &Schema, record: &Record) -> bool {
+        if !record.applied().has_secret() {
+            return false;
         }
+        let (redactor, identifier) = (&self.context.accounts.redactor, record.identifier.as_str());
+        let is_secret = !self.secrets.learn(self.journal.key(), schema, record).await || redactor.occurs_in(identifier);
+        if is_secret {
+            redactor.add_identifier(identifier);
+        }
+        is_secret
     }
 
     /// No secret is fetched for a provider that does not need it.

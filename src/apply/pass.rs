@@ -184,11 +184,12 @@ impl<'a> Pass<'a> {
             match step {
                 Step::Converge(place, declared) => {
                     let converged = Box::pin(self.converge(&self.task(place, urgency, spans)?, place, declared)).await;
+                    self.record(place).inspect(|record| self.secrets.sources.saw(place.address, record));
                     self.changes.get(&place).inspect(|_| self.context.observer.notify(Event::Advanced));
                     converged
                 }
                 Step::Cleanup(place) => Box::pin(self.clean_up(&self.task(place, urgency, spans)?, place)).await,
-                Step::Commit(stack) => self.commit(stack),
+                Step::Commit(stack) => self.commit(stack).await,
                 Step::Gate | Step::Publish(_) => Ok(()),
             }
         };
@@ -222,6 +223,7 @@ impl<'a> Pass<'a> {
         let run = &self.progress[stack];
         let mut errors = run.errors.borrow_mut();
         if errors.iter().all(|known| known.to_string() != error.to_string()) {
+            self.context.observer.notify(Event::Failed(&self.context.accounts.redactor.scrub_error(error.clone())));
             errors.push(error);
         }
         if self.on_failure == OnFailure::Halt && !run.committed.get() {
@@ -238,7 +240,9 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn commit(&self, stack: StackIndex) -> Result<()> {
+    async fn commit(&self, stack: StackIndex) -> Result<()> {
+        let declared = self.goal.targets[stack].stack.outputs.values();
+        self.read_late(stack, declared.flat_map(|output| output.value.reads()).collect()).await?;
         let journal = self.stacks[stack].journal;
         let outputs = self.wiring.resolve_outputs(stack, self)?;
         let unknown = outputs.iter().find_map(|(name, output)| Some((name, output.value.reads().pop_first()?)));

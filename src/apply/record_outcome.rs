@@ -74,6 +74,8 @@ impl Task<'_> {
         if schema.type_name().is_custom() {
             self.journal.flush().await?;
             self.provider(*provider).acknowledge(token).await;
+            // After a failure or a second request, another response may be on its way.
+            self.journal.record((result.is_ok() && !attempt.resumed).then(|| Entry::Purged(token.clone())));
         }
         result
     }
@@ -129,8 +131,7 @@ impl Task<'_> {
         {
             return Leftover::None;
         }
-        record.secret_identifier =
-            record.applied().has_secret() && self.context.accounts.redactor.occurs_in(record.identifier.as_str());
+        record.secret_identifier = self.has_secret_identifier(schema, &record).await;
         // A name that the template chose is echoed whether or not the create got as far as taking it.
         let shape = record.applied().to_json_with(&|_| Some("secret".into())).unwrap_or_default();
         let is_echo = schema.predict_identifier(&shape).is_some();

@@ -8,19 +8,20 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
 use super::operation::{Attempt, StepError, Task};
+use super::unconfirmed::may_have_run;
 use super::{ActivityKind, ApplyContext};
 use crate::aws::Urgency;
 use crate::catalog::Catalog;
 use crate::error::{Error, ErrorKind, Result};
 use crate::names::{Identifier, Token};
-use crate::provider::{Cause, Failure, Inquiry, Live, Mutation, Outcome, Recovery, Verb};
+use crate::provider::{Failure, Inquiry, Live, Mutation, Outcome, Recovery, Verb};
 use crate::stack::{Declaration, Stack};
 use crate::state::{Config, Entry, Journal, Operation, Record, Work};
 
 /// A token lasts 36 hours and the request history 7 days. The hour in hand allows for clocks.
 const TOKEN_LIFE: SignedDuration = SignedDuration::from_hours(35);
 const HISTORY_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24 - 1);
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(15);
+pub(super) const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(15);
 
 /// Settles every pending operation of the stack. `desired` is what the run will aim for, if anything.
 pub async fn recover(
@@ -142,8 +143,25 @@ impl Task<'_> {
         Ok(match provider.inquire(&request).await? {
             Inquiry::Sent(ticket) => Finding::Ended(provider.finish(&request, &ticket).await),
             Inquiry::NeverSent => Finding::NeverRan,
-            Inquiry::CannotTell => Finding::Ended(self.send_again(attempt, config, record).await?),
+            Inquiry::CannotTell if expires => self.do_without_the_token(attempt, config, record, age).await?,
+            Inquiry::CannotTell => Finding::Ended(self.send_again(attempt, config, record).await),
         })
+    }
+
+    /// The probe was refused. A patch is not stored, and a delete must not happen just to be asked about.
+    async fn do_without_the_token(
+        &self,
+        attempt: &Attempt<'_>,
+        config: &Config,
+        record: Option<&Record>,
+        age: SignedDuration,
+    ) -> Result<Finding, StepError> {
+        let is_create = attempt.operation.work.verb() == Verb::Create;
+        if is_create && let Ok(properties) = self.reveal(attempt.schema, &config.named()).await {
+            return Ok(Finding::Ended(self.send(attempt, &Mutation::Create { properties: &properties }).await));
+        }
+        self.outwait(attempt, record.map(|record| &record.identifier)).await?;
+        if is_create { self.infer_create(attempt, config, age).await } else { Ok(Finding::Ended(Err(may_have_run()))) }
     }
 
     async fn send_again(
@@ -151,11 +169,13 @@ impl Task<'_> {
         attempt: &Attempt<'_>,
         config: &Config,
         record: Option<&Record>,
-    ) -> Result<Result<Outcome, Failure>> {
+    ) -> Result<Outcome, Failure> {
         let schema = attempt.schema;
-        Ok(match (&attempt.operation.work, record) {
+        match (&attempt.operation.work, record) {
             (Work::Update { .. }, Some(record)) => {
-                let (before, after) = self.before_and_after(schema, record, config).await?;
+                // Without one of its secrets, the update would take that from the resource.
+                let (before, after) =
+                    self.before_and_after(schema, record, config).await.map_err(|_| may_have_run())?;
                 self.send(attempt, &Mutation::Update { identifier: &record.identifier, before: &before, after: &after })
                     .await
             }
@@ -163,11 +183,11 @@ impl Task<'_> {
                 let properties = self.properties_for_delete(schema, record).await;
                 self.send(attempt, &Mutation::Delete { identifier: &record.identifier, properties: &properties }).await
             }
-            _ => {
-                let properties = self.reveal(schema, &config.named()).await?;
-                self.send(attempt, &Mutation::Create { properties: &properties }).await
-            }
-        })
+            _ => match self.reveal(schema, &config.named()).await {
+                Ok(properties) => self.send(attempt, &Mutation::Create { properties: &properties }).await,
+                Err(_) => self.create_only_to_delete(attempt, config).await,
+            },
+        }
     }
 
     /// The token has expired, so only the resource and the request history can tell.
@@ -183,12 +203,7 @@ impl Task<'_> {
                 Live::Gone => Finding::Ended(Ok(Outcome::default())),
                 _ => Finding::NeverRan,
             },
-            // Counted as failed, it is compared with the live resource by the next plan's update.
-            (Work::Update { .. }, _) => Finding::Ended(Err(Failure {
-                cause: Cause::Rejected,
-                message: "its token has expired".into(),
-                identifier: None,
-            })),
+            (Work::Update { .. }, _) => Finding::Ended(Err(may_have_run())),
             _ => self.infer_create(attempt, config, age).await?,
         })
     }
@@ -220,6 +235,7 @@ impl Task<'_> {
             else {
                 continue;
             };
+            self.secrets.note_live_secrets(config.applied(), model.expose());
             // Nobody else would have hit on a generated name.
             let named = config
                 .generated_name

@@ -20,6 +20,8 @@ pub enum Event<'a> {
     Advanced,
     Began(&'a Activity),
     Ended(&'a Span),
+    /// Why a step failed, as soon as it has. The report has it again.
+    Failed(&'a Error),
     RollingBack(&'a StackKey),
     /// Something worth a line: a retry, a resource that is kept, an asset, a wait for a lock.
     Note(&'a str),

@@ -3,26 +3,25 @@
 //! Nothing is cached: an update reads its secrets again, and a reader sees what its source holds now.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use secrecy::ExposeSecret;
 
-use super::HeldSecrets;
 use super::attributes::sent_without_secrets;
+use super::secret_sources::SecretSources;
+use super::{HeldSecrets, live_secrets, secret_pieces};
 use crate::accounts::Accounts;
 use crate::aws::{Urgency, lookup};
 use crate::catalog::Schema;
 use crate::error::{Error, Result};
 use crate::names::{InstanceId, StackKey};
 use crate::provider::Live;
-use crate::state::{Journal, Record, State};
+use crate::state::{Journal, Record};
 use crate::value::{Attribute, DynamicReference, FunctionError, Json, Revealed, Secret, Value, child_pointer};
 
 pub struct SecretResolver<'a> {
     pub accounts: &'a Accounts,
     pub held_secrets: &'a HeldSecrets,
-    /// Newer than what the store holds.
-    journals: &'a [&'a Journal],
+    pub(super) sources: SecretSources<'a>,
 }
 
 /// The resource that the secrets are for.
@@ -34,7 +33,7 @@ struct Reader<'a> {
 
 impl<'a> SecretResolver<'a> {
     pub fn new(accounts: &'a Accounts, held_secrets: &'a HeldSecrets, journals: &'a [&'a Journal]) -> Self {
-        Self { accounts, held_secrets, journals }
+        Self { accounts, held_secrets, sources: SecretSources::new(accounts, journals) }
     }
 
     /// The properties as the service gets them, less the values that cannot be had, which are
@@ -63,11 +62,22 @@ impl<'a> SecretResolver<'a> {
 
     /// Tells the redactor what a live model holds where a secret was declared.
     pub fn note_live_secrets(&self, declared: &Value, live: &Json) {
-        for (pointer, _) in
-            declared.opaque_parts().into_iter().filter(|(_, value)| value.is_opaque() && value.has_secret())
-        {
-            live.pointer(&pointer).inspect(|text| self.accounts.redactor.add_json(text));
+        live_secrets::note(declared, live, &self.accounts.redactor);
+    }
+
+    /// Tells the redactor all that can be learnt of a resource that this run may not have sent.
+    /// False if one of its secrets is still unknown.
+    pub async fn learn(&self, stack: &StackKey, schema: &Schema, record: &Record) -> bool {
+        if !record.applied().has_secret() {
+            return true;
         }
+        let (_, unavailable) = self.reveal(stack, schema, record.applied()).await;
+        let Ok(regional) = self.accounts.of(stack) else { return false };
+        let read =
+            regional.providers.get(record.provider).read(record.type_name(), &record.identifier, Urgency::default());
+        let Ok(Live::Model(live)) = read.await else { return unavailable.is_empty() };
+        record.sent_properties().for_each(|sent| self.note_live_secrets(sent, live.expose()));
+        unavailable.iter().all(|(pointer, _)| live.expose().pointer(pointer).is_some())
     }
 
     async fn reveal_part(&self, reader: Reader<'_>, value: &Value) -> Result<Value> {
@@ -90,6 +100,7 @@ impl<'a> SecretResolver<'a> {
         }
         // A reference may be put together from other secrets, so references come second.
         let assembled = self.fill(reader, value, |secret| !secret.is_reference()).await?.seal();
+        secret_pieces::fields_of_references(&assembled, value).for_each(|field| self.accounts.redactor.add(field));
         let revealed = self.fill(reader, &assembled, Secret::is_reference).await?;
         let text = revealed.to_json().ok_or_else(|| Error::failed("it reads a value that is not known"))?;
         self.accounts.redactor.add_json(&text);
@@ -107,6 +118,10 @@ impl<'a> SecretResolver<'a> {
             Value::Secret(secret) => Ok(texts.get(&**secret).cloned()),
             _ => Ok(None),
         };
+        for cut in secret_pieces::cuts(value) {
+            let pieces = cut.substitute::<FunctionError>(text_of).ok().and_then(|pieces| pieces.to_json());
+            pieces.inspect(|pieces| self.accounts.redactor.add_json(pieces));
+        }
         // The function's own message could quote a piece of the secret.
         value.substitute(text_of).map_err(|error: FunctionError| {
             Error::failed(format!(
@@ -147,17 +162,7 @@ impl<'a> SecretResolver<'a> {
     }
 
     async fn read_attribute(&self, stack: &StackKey, instance: &InstanceId, attribute: &Attribute) -> Result<Revealed> {
-        let find = |state: &State| {
-            state
-                .records()
-                .find(|(_, record)| record.instance == *instance)
-                .map(|(address, record)| (address.clone(), Arc::clone(record)))
-        };
-        let found = match self.journals.iter().find(|journal| journal.key() == stack) {
-            Some(journal) => journal.read(find),
-            None => find(&self.accounts.load(stack).await?.state),
-        };
-        let (address, record) = found.ok_or_else(|| {
+        let (address, record) = self.sources.find(stack, instance).await?.ok_or_else(|| {
             Error::failed(format!("it reads a secret of a resource that stack {stack} no longer has"))
         })?;
         let unavailable = |why: &str| {

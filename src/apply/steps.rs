@@ -88,9 +88,9 @@ fn add_converges<'a>(graph: &mut Graph<'a>, wiring: &Wiring<'a>, commits: &PerSt
         let dependencies =
             wiring.dependencies(place, declared).into_iter().filter_map(|place| nodes.get(&place).copied());
         // Reads say what a resource needs of an earlier stack. Where they cannot, it waits for all of it.
-        let whole_stacks = upstream[place.stack]
-            .iter()
-            .filter(|earlier| !wiring.reads_stack(place.stack, **earlier) || reads_by_name(declared));
+        let whole_stacks = upstream[place.stack].iter().filter(|earlier| {
+            !wiring.reads_stack(place.stack, **earlier) || reads_by_name(wiring, place.stack, declared)
+        });
         for before in dependencies.chain(whole_stacks.map(|earlier| commits[*earlier])) {
             graph.add_edge(before, node, ());
         }
@@ -103,10 +103,22 @@ fn add_converges<'a>(graph: &mut Graph<'a>, wiring: &Wiring<'a>, commits: &PerSt
     nodes
 }
 
-/// Whether it looks up a parameter or a secret that an earlier stack may write.
-fn reads_by_name(declared: &Declaration) -> bool {
+/// Whether it looks up a parameter or a secret that an earlier stack may write, itself or through
+/// the outputs that it reads.
+fn reads_by_name(wiring: &Wiring<'_>, stack: StackIndex, declared: &Declaration) -> bool {
+    let (mut waiting, mut seen) =
+        (Vec::from_iter(declared.reads().into_iter().map(|read| (stack, read))), BTreeSet::new());
+    while let Some((stack, read)) = waiting.pop() {
+        match wiring.output(stack, read) {
+            Some((_, output)) if output.value.has_reference() => return true,
+            Some((source, output)) if seen.insert((stack, read)) => {
+                waiting.extend(output.value.reads().into_iter().map(|read| (source, read)));
+            }
+            None if matches!(read, Reference::SsmParameter(_)) => return true,
+            _ => {}
+        }
+    }
     declared.properties.has_reference()
-        || declared.reads().iter().any(|read| matches!(read, Reference::SsmParameter(_)))
 }
 
 /// An edge from each stack to those that it reads, or has read until now.

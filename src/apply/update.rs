@@ -127,7 +127,7 @@ impl Task<'_> {
         live: &Json,
     ) -> Result<(Revealed, Vec<String>)> {
         // The service may quote the model that it had, and with it the secrets that it had.
-        self.secrets.note_live_secrets(record.applied(), live);
+        record.sent_properties().for_each(|sent| self.secrets.note_live_secrets(sent, live));
         let (desired, unavailable) = self.secrets.reveal(self.journal.key(), schema, config.applied()).await;
         let untouched = unavailable.into_iter().map(|(pointer, error)| {
             if can_stay_unsent(schema, record, config, &pointer) { Ok(pointer) } else { Err(error) }

@@ -10,8 +10,9 @@ use tokio::time::Instant;
 
 use super::render::activity::{Naming, ongoing, outcome};
 use super::screen::{Screen, Stream};
-use super::text::{BOLD, CYAN, Colour, DIM, Line, YELLOW, duration};
+use super::text::{BOLD, CYAN, Colour, DIM, Line, RED, YELLOW, duration};
 use crate::apply::{Activity, Event, Span};
+use crate::error::Diagnostic;
 
 const RUNNING_SHOWN: usize = 8;
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
@@ -49,6 +50,7 @@ impl Progress {
                 }
             }
             Event::Ended(span) => self.end(span),
+            Event::Failed(error) => self.screen.print(Stream::Messages, error.diagnostics.iter().map(reason)),
             Event::RollingBack(stack) => self.print(Line::styled(YELLOW.bold(), format!("Rolling back stack {stack}"))),
             Event::Note(text) => self.screen.say(text),
             Event::Warning(warning) => self.screen.diagnose(Stream::Messages, std::slice::from_ref(warning)),
@@ -121,6 +123,10 @@ impl Board {
 
 fn began(activity: &Activity, naming: Naming) -> Line {
     Line::styled(CYAN, format!("{:>VERB_WIDTH$} ", ongoing(activity.doing))).then(subject(activity, naming))
+}
+
+fn reason(failure: &Diagnostic) -> Line {
+    Line::styled(RED, &failure.message).indented(VERB_WIDTH + 1)
 }
 
 fn subject(activity: &Activity, naming: Naming) -> Line {

@@ -139,7 +139,7 @@ impl Engine<'_> {
             self.held_secrets.hold(secret.clone(), Revealed::new(text.expose_secret().into()));
         }
         for (name, text) in compiled.unread_no_echo.iter().filter(|(name, _)| sent.names.contains(name.as_str())) {
-            self.hold(&source.key, name, text.expose_secret())?;
+            self.held_secrets.hold_parameter(&source.key, name, text.expose_secret())?;
         }
         Ok((compiled, catalog))
     }

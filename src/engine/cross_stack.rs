@@ -8,7 +8,7 @@ use super::external_values::ExternalValues;
 use crate::catalog::tables::siblings::SIBLINGS;
 use crate::error::{Error, ErrorKind, Location, Result};
 use crate::names::StackKey;
-use crate::plan::{Action, Goal, PerStack, Plan, StackIndex, StackPlan, Target, Wiring};
+use crate::plan::{Action, Goal, PerStack, Plan, StackIndex, StackPlan, Supplied, Target, Wiring};
 
 use crate::value::Reference;
 
@@ -48,7 +48,9 @@ impl Engine<'_> {
             return Err(Error::new(ErrorKind::BadInput, mistakes));
         }
         for (stack, read, value) in supplied {
-            goal.targets[stack].external.insert(read, value);
+            let target = &mut goal.targets[stack];
+            let concealed = self.held_secrets.conceal(&target.stack, &read, value.value)?;
+            target.external.insert(read, Supplied { value: concealed, ..value });
         }
 
         let exporters = goal.targets.iter().filter(|target| {

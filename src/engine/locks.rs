@@ -4,7 +4,7 @@ use futures::future::{join_all, try_join_all};
 use futures::{StreamExt, stream};
 
 use super::Engine;
-use crate::apply::Event;
+use crate::apply::{Event, purge_responses};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::StackKey;
 use crate::state::{Holder, Journal, LockWait, Stored};
@@ -71,6 +71,7 @@ impl Engine<'_> {
         close: impl AsyncFn(Journal) -> Result<()>,
         result: Result<T>,
     ) -> Result<T> {
+        join_all(journals.iter().map(|journal| purge_responses(self.accounts, journal))).await;
         let closed = join_all(journals.into_iter().map(|journal| close(journal))).await;
         let failure: Option<Error> = closed.into_iter().find_map(Result::err);
         result.and_then(|value| failure.map_or(Ok(value), Err))

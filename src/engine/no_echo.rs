@@ -10,7 +10,7 @@ use crate::names::StackKey;
 use crate::source::StackSource;
 use crate::state::State;
 use crate::template::Parameters;
-use crate::value::{Revealed, Secret, Value};
+use crate::value::{Secret, Value};
 
 /// The NoEcho parameters that a stack's resources were sent, or may have been.
 pub(super) struct SentValues<'a> {
@@ -21,7 +21,7 @@ pub(super) struct SentValues<'a> {
 
 impl<'a> SentValues<'a> {
     pub fn of(state: &'a State) -> Self {
-        let recorded = state.records().flat_map(|(_, record)| record.attempted.iter().chain([record.applied()]));
+        let recorded = state.records().flat_map(|(_, record)| record.sent_properties());
         let pending = state.pending.values().filter_map(|operation| Some(operation.work.config()?.applied()));
         let secrets: HashSet<&Secret> = recorded.chain(pending).flat_map(Value::secrets).collect();
         Self { state, names: secrets.iter().filter_map(|secret| secret.parameter_name()).collect(), secrets }
@@ -29,13 +29,6 @@ impl<'a> SentValues<'a> {
 }
 
 impl Engine<'_> {
-    /// Holds the value under its hash, which is returned. Only what has that hash can get it.
-    pub(super) fn hold(&self, stack: &StackKey, name: &str, text: &str) -> Result<Secret> {
-        let secret = Secret::parameter(stack, name, text)?;
-        self.held_secrets.hold(secret.clone(), Revealed::new(text.into()));
-        Ok(secret)
-    }
-
     /// Holds the values that only resources on their way out still read, since a handler's Delete
     /// gets them. Gives the other parameters, which are for the template.
     pub(super) fn hold_retired_values(&self, source: &StackSource, sent: &SentValues<'_>) -> Result<Parameters> {
@@ -43,7 +36,7 @@ impl Engine<'_> {
         let declared: BTreeSet<&str> = source.template.parameter_names().collect();
         for name in sent.names.difference(&declared) {
             if let Some(text) = given.remove(*name) {
-                self.hold(&source.key, name, text.expose_secret())?;
+                self.held_secrets.hold_parameter(&source.key, name, text.expose_secret())?;
             }
         }
         Ok(given)
@@ -64,7 +57,11 @@ impl Engine<'_> {
             let readers: Vec<&SentValues<'_>> = meant.clone().filter(|sent| sent.names.contains(name)).collect();
             let mut was_sent = false;
             for reader in &readers {
-                was_sent |= reader.secrets.contains(&self.hold(&reader.state.key, name, text.expose_secret())?);
+                was_sent |= reader.secrets.contains(&self.held_secrets.hold_parameter(
+                    &reader.state.key,
+                    name,
+                    text.expose_secret(),
+                )?);
             }
             match readers.first() {
                 Some(reader) if !was_sent => differing.push(deployed_with_another(&reader.state.key, name)),

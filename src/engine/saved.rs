@@ -120,7 +120,9 @@ impl SavedPlan {
                 let spellings = spellings(name);
                 unused.retain(|key| !spellings.contains(key));
                 let text = spellings.iter().find_map(|spelling| given.get(spelling));
-                let held = text.map(|text| engine.hold(&stack.key, name, text.expose_secret())).transpose()?;
+                let held = text
+                    .map(|text| engine.held_secrets.hold_parameter(&stack.key, name, text.expose_secret()))
+                    .transpose()?;
                 match (planned.get(name), held) {
                     (Some(_), None) => mistakes.push(
                         Diagnostic::error(format!("the plan does not hold the NoEcho parameter {name}"))

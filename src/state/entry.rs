@@ -35,6 +35,8 @@ pub enum Entry {
     },
     /// The operation is over. What it did is in the entries written with this one.
     Settle(Token),
+    /// The response to a custom resource's request is gone from the store, and no other will come.
+    Purged(Token),
     /// Makes the record the address's current one. Another that was there is deposed.
     Keep {
         address: Address,
@@ -134,7 +136,12 @@ impl State {
                 }
             }
             Entry::Settle(token) => {
-                self.pending.remove(&token);
+                let settled = self.pending.remove(&token);
+                let asked = settled.filter(|operation| operation.provider == Some(ProviderId::Custom));
+                self.responses.extend(asked.map(|operation| (token, operation.began)));
+            }
+            Entry::Purged(token) => {
+                self.responses.remove(&token);
             }
             Entry::Keep { address, record, displaced } => {
                 self.release(&address, &record.instance);

@@ -57,6 +57,10 @@ pub struct State {
     /// Mutations that may have been sent, and whose outcome is not yet known.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub pending: BTreeMap<Token, Arc<Operation>>,
+    /// When each settled request was sent whose custom resource's response may still be in the store.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "BTreeMap<Token, String>")]
+    pub responses: BTreeMap<Token, jiff::Timestamp>,
     pub outputs: Outputs,
     /// Whether the stack ever had an export, and so may have importers.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -77,6 +81,7 @@ impl State {
             resources: BTreeMap::new(),
             deposed: BTreeMap::new(),
             pending: BTreeMap::new(),
+            responses: BTreeMap::new(),
             outputs: BTreeMap::new(),
             has_exported: false,
             history: Vec::new(),

@@ -170,7 +170,7 @@ impl Provider for CloudControlProvider {
         match self.session.cloud_control().call(request.urgency, probe).await {
             Ok(_) => Ok(Inquiry::NeverSent),
             Err(error) if error.is(TOKEN_CONFLICT) => first_ticket(&error).map(Inquiry::Sent),
-            Err(error) if error.fault == Fault::Refused => Ok(Inquiry::CannotTell),
+            Err(error) if matches!(error.fault, Fault::Refused | Fault::Denied) => Ok(Inquiry::CannotTell),
             Err(error) => Err(Failure::new(Cause::InDoubt, format!("cannot learn whether it was sent: {error}"))),
         }
     }

@@ -230,7 +230,11 @@ impl<'a> Scope<'_, 'a> {
         match self.run.facts.ssm.get(&name) {
             None => Err(self.need(Need::SsmParameter(name))),
             Some(SsmFact::Value(value)) => Ok(value.as_str().into()),
-            Some(SsmFact::Later) => self.external(Reference::SsmParameter(name), entry.key_span),
+            Some(SsmFact::Later) => {
+                let no_echo = is_no_echo(entry).then(|| (name.clone(), self.place.address_of(&entry.key).to_string()));
+                self.run.stack.no_echo_in_ssm.extend(no_echo);
+                self.external(Reference::SsmParameter(name), entry.key_span)
+            }
             Some(SsmFact::Missing) => {
                 let help = if name.starts_with("/cdk-bootstrap/") {
                     "run `cdk bootstrap` for this account and region"

@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::names::Address;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Each kind has an exit code of its own.
@@ -54,6 +56,11 @@ impl Error {
         self
     }
 
+    pub fn about(mut self, resource: &Address) -> Self {
+        self.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.resource = Some(resource.clone()));
+        self
+    }
+
     /// Says what was being done: `<context>: <message>`.
     pub fn context(mut self, context: impl fmt::Display) -> Self {
         for diagnostic in &mut self.diagnostics {
@@ -85,6 +92,8 @@ pub struct Diagnostic {
     pub code: Option<&'static str>,
     pub message: String,
     pub location: Option<Location>,
+    /// The resource whose operation failed.
+    pub resource: Option<Address>,
     /// Shown under the offending text.
     pub label: Option<String>,
     pub help: Option<String>,
@@ -92,7 +101,15 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, code: None, message: message.into(), location: None, label: None, help: None }
+        Self {
+            severity: Severity::Error,
+            code: None,
+            message: message.into(),
+            location: None,
+            resource: None,
+            label: None,
+            help: None,
+        }
     }
 
     pub fn warning(message: impl Into<String>) -> Self {

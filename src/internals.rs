@@ -100,7 +100,7 @@ impl Sandbox {
             sources,
             overrides: StackOverrides::default(),
             replace: Replace::default(),
-            lose_data: false,
+            lose_data: Default::default(),
             revert_drift: false,
             roll_back: true,
         })

@@ -186,9 +186,12 @@ impl<'a> Pass<'a> {
                     let converged = Box::pin(self.converge(&self.task(place, urgency, spans)?, place, declared)).await;
                     self.record(place).inspect(|record| self.secrets.sources.saw(place.address, record));
                     self.changes.get(&place).inspect(|_| self.context.observer.notify(Event::Advanced));
-                    converged
+                    converged.map_err(|error| error.about(place.address))
                 }
-                Step::Cleanup(place) => Box::pin(self.clean_up(&self.task(place, urgency, spans)?, place)).await,
+                Step::Cleanup(place) => {
+                    let cleaned = Box::pin(self.clean_up(&self.task(place, urgency, spans)?, place)).await;
+                    cleaned.map_err(|error| error.about(place.address))
+                }
                 Step::Commit(stack) => self.commit(stack).await,
                 Step::Gate | Step::Publish(_) => Ok(()),
             }

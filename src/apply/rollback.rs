@@ -35,7 +35,11 @@ pub async fn roll_back(
         purpose: Purpose::Rollback,
         targets,
         // What the user allowed the deploy is allowed its reverse.
-        guard_overrides: GuardOverrides { lose_data: false, ..goal.guard_overrides.clone() },
+        guard_overrides: GuardOverrides {
+            lose_data: false,
+            lose_data_of: Default::default(),
+            ..goal.guard_overrides.clone()
+        },
         other_stacks: (goal.other_stacks.iter().cloned())
             .chain(staying.iter().map(|stack| stacks[*stack].journal.state()))
             .collect(),

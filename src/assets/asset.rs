@@ -65,11 +65,16 @@ pub struct Destination {
     pub assume_role_external_id: Option<String>,
 }
 
+impl Destination {
+    /// Text that a template must hold to name it: the part of its key that is a hash.
+    pub fn fingerprint(&self) -> Option<&str> {
+        self.key.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|word| word.len())
+    }
+}
+
 impl Asset {
-    /// Text that a template must hold to name the asset: for each key, the part that is its hash.
     pub fn fingerprints(&self) -> Vec<&str> {
-        let words = self.destinations.iter().map(|to| to.key.split(|c: char| !c.is_ascii_alphanumeric()));
-        words.filter_map(|words| words.max_by_key(|word| word.len())).collect()
+        self.destinations.iter().filter_map(Destination::fingerprint).collect()
     }
 
     /// Whether the two go to one place.

@@ -65,7 +65,7 @@ impl Schema {
     }
 
     /// One part of an identifier. `None` if a separator inside a value makes that a guess.
-    pub(super) fn identifier_part<'a>(&self, identifier: &'a Identifier, path: &PropertyPath) -> Option<&'a str> {
+    pub fn identifier_part<'a>(&self, identifier: &'a Identifier, path: &PropertyPath) -> Option<&'a str> {
         let position = self.primary_identifier().iter().position(|part| part == path)?;
         if self.primary_identifier().len() == 1 {
             return Some(identifier.as_str());

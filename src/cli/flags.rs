@@ -7,11 +7,12 @@ use std::time::Duration;
 use clap::{Args, ValueHint};
 
 use super::context::Connection;
+use super::guard_flags::Guarding;
 use super::prompt;
-use crate::engine::{Consent, Deployment, Options, Replace};
+use crate::engine::{Consent, Deployment, Options};
 use crate::error::{Error, Result};
 use crate::redact::MASK;
-use crate::source::{Selection, StackOverrides};
+use crate::source::{Selection, StackOverrides, reset_parameters};
 use crate::template::{Parameters, read_parameter_file};
 
 #[derive(Args)]
@@ -99,26 +100,16 @@ pub struct Inputs {
     /// Refuse to destroy the stack until this is turned off
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     termination_protection: Option<bool>,
-    /// Let a replacement delete the old resource first to free its name; with =ID, also force that replacement
-    #[arg(long, value_name = "ID", num_args = 0..=1, require_equals = true, default_missing_value = ANY_RESOURCE)]
-    replace: Vec<String>,
-    /// Allow a resource that holds data to be replaced or deleted
-    #[arg(long)]
-    force_stateful_recreation: bool,
-    /// Read the live resources, and also put back the declared values that were changed by hand
-    #[arg(long)]
-    revert_drift: bool,
-    /// After a failure, keep what succeeded
-    #[arg(long)]
-    no_rollback: bool,
+    /// Forget a parameter's value, so that it follows its default again
+    #[arg(long, value_name = "KEY")]
+    reset_parameter: Vec<String>,
+    #[command(flatten)]
+    guarding: Guarding,
 }
-
-/// Stands for a bare `--replace`. No argument can hold a NUL, so `--replace=$UNSET` is not taken for it.
-const ANY_RESOURCE: &str = "\0";
 
 impl Inputs {
     /// The arguments whose effect a saved plan already holds.
-    pub const FIXED_BY_A_PLAN: [&str; 11] = [
+    pub const FIXED_BY_A_PLAN: [&str; 12] = [
         "path",
         "stacks",
         "context",
@@ -126,6 +117,7 @@ impl Inputs {
         "without_signals",
         "clear_tags",
         "termination_protection",
+        "reset_parameter",
         "replace",
         "force_stateful_recreation",
         "revert_drift",
@@ -150,17 +142,9 @@ impl Inputs {
 
     pub async fn deployment(&self, connection: &Connection, overrides: StackOverrides) -> Result<Deployment> {
         let (environment, check) = (connection.accounts.default_environment(), connection.account_check());
-        let sources = self.source.selection()?.sources(&environment, check, &overrides.parameters).await?;
-        let ids: Vec<String> = self.replace.iter().filter(|id| *id != ANY_RESOURCE).cloned().collect();
-        let replace = Replace { any_fixed_name: ids.len() < self.replace.len(), ids };
-        Ok(Deployment {
-            sources,
-            overrides,
-            replace,
-            lose_data: self.force_stateful_recreation,
-            revert_drift: self.revert_drift,
-            roll_back: !self.no_rollback,
-        })
+        let mut sources = self.source.selection()?.sources(&environment, check, &overrides.parameters).await?;
+        reset_parameters(&mut sources, &self.reset_parameter)?;
+        Ok(self.guarding.deployment(sources, overrides))
     }
 }
 

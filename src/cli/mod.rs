@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod context;
 mod flags;
+mod guard_flags;
 mod interrupt;
 mod logging;
 mod progress;

@@ -98,6 +98,15 @@ impl Screen {
         self.write(Stream::Results, |out| out.write_all(text.as_bytes()));
     }
 
+    /// Users' text, already scrubbed. A script gets it exactly, and a terminal with its control characters escaped.
+    pub fn verbatim(&self, text: &str) {
+        if Stream::Results.is_terminal() {
+            self.print(Stream::Results, text.lines().map(Line::of));
+        } else {
+            self.document(text);
+        }
+    }
+
     pub fn show_live(&self, bar: ProgressBar) {
         *self.live() = Some(Live { bar, _echo: Muted::new(Echo::ControlKeys) });
     }

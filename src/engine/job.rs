@@ -6,8 +6,10 @@ use futures::future::try_join_all;
 
 use super::compile::Online;
 use super::cross_stack::{forget_parameters_that_change, load_other_stacks, with_shared_parents};
+use super::data_loss::split_stack;
 use super::external_values::ExternalValues;
-use super::{Engine, SavedPlan};
+use super::rollback::Rollback;
+use super::{DataLoss, Engine, SavedPlan};
 use crate::apply::refresh;
 use crate::assembly::{self};
 use crate::source::{StackOverrides, StackSource};
@@ -23,15 +25,16 @@ use crate::value::Reference;
 pub enum Job {
     Deploy(Deployment),
     Saved(Box<SavedPlan>),
+    Rollback(Box<Rollback>),
     Destroy { stacks: Vec<StackKey>, skip_final_snapshot: bool },
-    Revert { stack: StackKey, lose_data: bool },
+    Revert { stack: StackKey, lose_data: DataLoss },
 }
 
 pub struct Deployment {
     pub sources: Vec<StackSource>,
     pub overrides: StackOverrides,
     pub replace: Replace,
-    pub lose_data: bool,
+    pub lose_data: DataLoss,
     pub revert_drift: bool,
     pub roll_back: bool,
 }
@@ -72,6 +75,7 @@ impl Job {
         match self {
             Self::Deploy(deployment) => deployment.sources.iter().map(|source| source.key.clone()).collect(),
             Self::Saved(saved) => saved.stacks.iter().map(|saved| saved.stack.key.clone()).collect(),
+            Self::Rollback(rollback) => vec![rollback.source.stack.key.clone()],
             Self::Destroy { stacks, .. } => stacks.clone(),
             Self::Revert { stack, .. } => vec![stack.clone()],
         }
@@ -81,6 +85,7 @@ impl Job {
         match self {
             Self::Deploy(deployment) => deployment.roll_back,
             Self::Saved(saved) => saved.roll_back,
+            Self::Rollback(rollback) => rollback.flags.roll_back,
             Self::Destroy { .. } | Self::Revert { .. } => false,
         }
     }
@@ -89,13 +94,24 @@ impl Job {
         match self {
             Self::Deploy(deployment) => deployment.revert_drift,
             Self::Saved(saved) => saved.revert_drift,
+            Self::Rollback(rollback) => rollback.flags.revert_drift,
             job => matches!(job, Self::Revert { .. }),
+        }
+    }
+
+    /// A saved plan holds the guards that were lifted.
+    fn data_loss(&self) -> &DataLoss {
+        match self {
+            Self::Deploy(Deployment { lose_data, .. }) | Self::Revert { lose_data, .. } => lose_data,
+            Self::Rollback(rollback) => &rollback.flags.lose_data,
+            _ => &DataLoss::Refused,
         }
     }
 
     pub(super) fn command(&self) -> &'static str {
         match self {
             Self::Deploy(_) | Self::Saved(_) => "deploy",
+            Self::Rollback(_) => "rollback",
             Self::Destroy { .. } => "destroy",
             Self::Revert { .. } => "drift --revert",
         }
@@ -140,6 +156,7 @@ impl Engine<'_> {
         let mut compiled_goal = match job {
             Job::Deploy(deployment) => self.compile_deployment(deployment, states, external).await?,
             Job::Saved(saved) => saved.compile_goal(states)?,
+            Job::Rollback(rollback) => rollback.compile_goal(states)?,
             Job::Destroy { skip_final_snapshot, .. } => {
                 let targets = states
                     .iter()
@@ -148,16 +165,13 @@ impl Engine<'_> {
                     GuardOverrides { skip_final_snapshot: *skip_final_snapshot, ..GuardOverrides::default() };
                 CompiledGoal::new(Purpose::Destroy, targets.collect(), guard_overrides)
             }
-            Job::Revert { lose_data, .. } => {
+            Job::Revert { .. } => {
                 let restoring = |state: &State| Target::restoring(state, state.clone(), &[], Catalog::default());
                 let targets = states.iter().map(restoring).collect();
-                CompiledGoal::new(
-                    Purpose::Revert,
-                    targets,
-                    GuardOverrides { lose_data: *lose_data, ..GuardOverrides::default() },
-                )
+                CompiledGoal::new(Purpose::Revert, targets, GuardOverrides::default())
             }
         };
+        job.data_loss().lift_guards(&mut compiled_goal.goal)?;
         let catalogs = compiled_goal.goal.targets.iter().map(|target| self.catalog(&target.state, Some(&target.stack)));
         let catalogs = try_join_all(catalogs).await?;
         compiled_goal.goal.targets.iter_mut().zip(catalogs).for_each(|(target, catalog)| target.catalog = catalog);
@@ -180,9 +194,8 @@ impl Engine<'_> {
         states: &[State],
         external: &ExternalValues<'_>,
     ) -> Result<CompiledGoal> {
-        let Deployment { sources, overrides, replace, lose_data, .. } = deployment;
-        let guard_overrides =
-            GuardOverrides { lose_data: *lose_data, delete_first: replace.any_fixed_name, skip_final_snapshot: false };
+        let Deployment { sources, overrides, replace, .. } = deployment;
+        let guard_overrides = GuardOverrides { delete_first: replace.any_fixed_name, ..GuardOverrides::default() };
         let (mut compiled_goal, mut mistakes) =
             (CompiledGoal::new(Purpose::Deploy, Vec::new(), guard_overrides), Vec::new());
         self.check_bootstrap(sources).await?;
@@ -227,11 +240,8 @@ pub(super) fn state_of<'s>(key: &StackKey, states: &'s [State]) -> Result<&'s St
     state.ok_or_else(|| Error::failed(format!("the state of stack {key} was not loaded")))
 }
 
-fn force(id: &str, targets: &mut PerStack<Target>) -> Option<Diagnostic> {
-    let (stack, resource) = id
-        .split_once(':')
-        .filter(|(stack, _)| !stack.contains('['))
-        .map_or((None, id), |(stack, id)| (Some(stack), id));
+pub(super) fn force(id: &str, targets: &mut PerStack<Target>) -> Option<Diagnostic> {
+    let (stack, resource) = split_stack(id);
     let mut found = Vec::new();
     for target in targets.iter_mut().filter(|target| stack.is_none_or(|name| target.key().name.as_str() == name)) {
         let named: Vec<_> =

@@ -2,15 +2,20 @@
 
 mod compile;
 mod cross_stack;
+mod data_loss;
 mod drift;
 mod dynamic_refs;
+mod export;
 mod external_values;
 mod import;
 mod job;
+mod kept_source;
 mod locks;
 mod migrate;
 mod no_echo;
 mod offline;
+mod release;
+mod rollback;
 mod run;
 mod saved;
 
@@ -24,7 +29,9 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+pub use data_loss::DataLoss;
 pub use drift::{Drift, DriftedResource, Finding};
+pub use export::Export;
 pub use job::{Deployment, Job, PlannedRun, Replace};
 pub use offline::compile_offline;
 pub use saved::SavedPlan;

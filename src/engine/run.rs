@@ -77,7 +77,14 @@ impl Engine<'_> {
             scratch.map_err(|error| Error::failed(format!("the plan's assets cannot be unpacked: {error}")))?;
         let uploads = self.uploads(job, &plan, scratch.as_ref().map(tempfile::TempDir::path)).await?;
         let journals: Vec<&Journal> = journals.iter().collect();
-        apply::apply(&self.context(), &goal, &plan, &journals, &uploads, job.rolls_back()).await.map(Some)
+        let context = self.context();
+        // Side by side, so that keeping a source takes no time. The runs begin first, since it is noted in them.
+        let (report, ()) = tokio::join!(
+            biased;
+            apply::apply(&context, &goal, &plan, &journals, &uploads, job.rolls_back()),
+            self.keep_sources(job, &goal, &plan, &journals, &uploads)
+        );
+        report.map(Some)
     }
 
     fn check_stored(&self, job: &Job, stored: &[Stored]) -> Result<()> {
@@ -90,7 +97,7 @@ impl Engine<'_> {
                     self.warn([&Diagnostic::warning(format!("there is no stack {}", absent.state.key))]);
                 }
             }
-            Job::Deploy(_) | Job::Revert { .. } => {}
+            Job::Deploy(_) | Job::Rollback(_) | Job::Revert { .. } => {}
         }
         Ok(())
     }
@@ -154,7 +161,7 @@ impl Engine<'_> {
         let states: Vec<State> = journals.iter().map(Journal::state).collect();
         // Compiling also gives the NoEcho values that a request may have to be sent with again.
         let compiled_goal = match job {
-            Job::Deploy(_) | Job::Saved(_) => {
+            Job::Deploy(_) | Job::Saved(_) | Job::Rollback(_) => {
                 Some(self.compile_goal(job, &states, &ExternalValues::new(self.accounts, &states)).await?)
             }
             Job::Destroy { .. } | Job::Revert { .. } => None,

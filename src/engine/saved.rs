@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::job::{CompiledGoal, state_of};
+use super::kept_source::KeptTemplate;
 use super::no_echo::SentValues;
 use super::{Deployment, Engine, PlannedRun};
 use crate::accounts::Accounts;
@@ -38,6 +39,10 @@ pub struct SavedPlan {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) revert_drift: bool,
     pub(super) roll_back: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    refusals: Vec<Remark>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<Remark>,
     /// SHA-256 of this document without this field, to catch a file that was damaged or edited.
     checksum: String,
 }
@@ -50,6 +55,16 @@ pub(super) struct SavedStack {
     /// The NoEcho parameters of the template and of the state, which may be given again even if nothing reads them.
     no_echo: BTreeSet<String>,
     pub assets: Vec<PackedAsset>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub template: Option<KeptTemplate>,
+}
+
+/// A refusal or a warning, for whoever reviews the file.
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Remark {
+    code: Option<String>,
+    message: String,
+    help: Option<String>,
 }
 
 impl SavedPlan {
@@ -61,8 +76,14 @@ impl SavedPlan {
             let assets = if is_published { assets::pack(&source.assets)? } else { Vec::new() };
             let sent = SentValues::of(&target.state).names.into_iter().map(str::to_owned);
             let no_echo = crate::template::no_echo_parameters(&source.template).into_iter().chain(sent).collect();
-            Ok(SavedStack { stack: target.stack.clone(), forced: target.forced.clone(), no_echo, assets })
+            let template = planned.needs_applying().then(|| KeptTemplate::of(&source.template, &accounts.redactor));
+            Ok(SavedStack { stack: target.stack.clone(), forced: target.forced.clone(), no_echo, assets, template })
         });
+        let remark = |diagnostic: &Diagnostic| Remark {
+            code: diagnostic.code.map(str::to_owned),
+            message: accounts.redactor.scrub(&diagnostic.message),
+            help: diagnostic.help.as_deref().map(|help| accounts.redactor.scrub(help)),
+        };
         Ok(Self {
             format: Format,
             environment: accounts.default_environment(),
@@ -71,6 +92,8 @@ impl SavedPlan {
             guard_overrides: planned_run.goal.guard_overrides.clone(),
             revert_drift: deployment.revert_drift,
             roll_back: deployment.roll_back,
+            refusals: planned_run.plan.refusals.iter().map(remark).collect(),
+            warnings: planned_run.plan.warnings.iter().map(remark).collect(),
             checksum: String::new(),
         })
     }
@@ -101,6 +124,19 @@ impl SavedPlan {
 
     pub fn shown(&self) -> &Plan {
         &self.plan
+    }
+
+    /// With the refusals and warnings that it had when it was saved.
+    pub fn into_reviewed(self) -> Plan {
+        let restore = |remarks: Vec<Remark>, kind: fn(String) -> Diagnostic| {
+            let restored = remarks.into_iter().map(|Remark { code, message, help }| {
+                // A code is static text, and the process ends once the plan is printed.
+                Diagnostic { code: code.map(|code| &*code.leak()), help, ..kind(message) }
+            });
+            restored.collect()
+        };
+        let refusals = restore(self.refusals, Diagnostic::error);
+        Plan { refusals, warnings: restore(self.warnings, Diagnostic::warning), ..self.plan }
     }
 
     /// Checks that the plan is for this account, and takes the NoEcho values that it could not hold.

@@ -113,8 +113,11 @@ pub enum Observed {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct GuardOverrides {
-    /// `--force-stateful-recreation`.
+    /// A bare `--force-stateful-recreation`.
     pub lose_data: bool,
+    /// The resources that it names.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub lose_data_of: BTreeSet<(StackKey, Address)>,
     /// A bare `--replace`.
     pub delete_first: bool,
     pub skip_final_snapshot: bool,

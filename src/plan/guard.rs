@@ -69,7 +69,7 @@ impl Replacing<'_> {
 
     fn data_refusal(&self) -> Option<Diagnostic> {
         let is_new = self.goal.undoes_create_of(self.place.stack, self.old);
-        if !self.holds_data() || self.disposal() == Disposal::Forget || self.goal.guard_overrides.lose_data || is_new {
+        if !self.holds_data() || self.disposal() == Disposal::Forget || self.goal.may_lose_data(self.place) || is_new {
             return None;
         }
         let (subject, because) = (self.subject(), self.because());
@@ -136,6 +136,11 @@ impl Goal {
         }
     }
 
+    fn may_lose_data(&self, place: ResourceRef<'_>) -> bool {
+        let resource = (self.targets[place.stack].key().clone(), place.address.clone());
+        self.guard_overrides.lose_data || self.guard_overrides.lose_data_of.contains(&resource)
+    }
+
     pub fn locate(&self, place: ResourceRef<'_>, pointer: &str) -> Option<Location> {
         self.targets[place.stack].stack.origins.get(place.address).map(|origin| origin.locate(pointer).clone())
     }
@@ -144,7 +149,7 @@ impl Goal {
     pub(super) fn removal_refusal(&self, place: ResourceRef<'_>, removal: &Removal) -> Option<Diagnostic> {
         let loses_data = removal.holds_data && removal.disposal != Disposal::Forget;
         let unasked = self.purpose == Purpose::Deploy && removal.why == super::RemovalReason::Undeclared;
-        (loses_data && unasked && !self.guard_overrides.lose_data).then(|| {
+        (loses_data && unasked && !self.may_lose_data(place)).then(|| {
             let subject = self.describe(place, removal.record.declared());
             Diagnostic::error(format!("{subject} has left the template, so it would be deleted and its data lost"))
                 .code("STATEFUL_REPLACE_BLOCKED")

@@ -2,6 +2,7 @@
 
 mod cdk;
 mod kind;
+mod reset;
 mod selection;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use kind::{SourceKind, classify};
+pub use reset::reset_parameters;
 pub use selection::{AccountCheck, Selection, named};
 
 use crate::assembly::Bootstrap;
@@ -34,6 +36,8 @@ pub struct StackSource {
     pub key: StackKey,
     pub template: Arc<Template>,
     pub given: Parameters,
+    /// The parameters whose earlier values are forgotten.
+    pub reset: BTreeSet<String>,
     /// The stacks that must come first.
     pub after: BTreeSet<StackKey>,
     /// `None` if the source has no say in them, so that a stack keeps those that it has.
@@ -60,6 +64,7 @@ impl StackSource {
             key,
             template: Arc::new(template),
             given,
+            reset: BTreeSet::new(),
             after: BTreeSet::new(),
             settings: None,
             assets: Vec::new(),
@@ -73,6 +78,8 @@ impl StackSource {
     /// What the user says wins over the source, and the source over what is stored.
     pub fn settings(&self, stored: &Settings, overrides: &StackOverrides) -> Settings {
         let mut settings = stored.clone();
+        settings.parameters.retain(|name, _| !self.reset.contains(name));
+        settings.no_echo_given.retain(|name| !self.reset.contains(name));
         match &self.settings {
             Some(own) => {
                 settings.tags =

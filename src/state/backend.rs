@@ -61,7 +61,7 @@ impl StateBackend {
         self.store.address(&self.state_key(name))
     }
 
-    fn folder(&self, kind: &str) -> String {
+    pub(super) fn folder(&self, kind: &str) -> String {
         format!("{kind}/{}/{}", self.environment.account, self.environment.region)
     }
 
@@ -165,7 +165,7 @@ impl StateBackend {
         Ok(Some((decoded, object.version)))
     }
 
-    fn unreadable(&self, key: &str, why: Unreadable) -> Error {
+    pub(super) fn unreadable(&self, key: &str, why: Unreadable) -> Error {
         let way_back = match why {
             Unreadable::Newer(_) => "upgrade cloudlane to the version that wrote it",
             Unreadable::Damaged(_) => {

@@ -17,6 +17,8 @@ use crate::stack::{Policy, Settings};
 pub enum Entry {
     Begin(Run),
     End(Ending),
+    /// The source of the run that began last is now kept, under this digest.
+    Source(String),
     /// An imported stack keeps the id that CloudFormation gave it.
     Identify(StackId),
     Configure {
@@ -119,7 +121,14 @@ impl State {
     pub(super) fn apply(&mut self, entry: Entry) {
         self.serial = self.serial.saturating_add(1);
         match entry {
-            Entry::Begin(run) => history::begin(&mut self.history, run),
+            Entry::Begin(run) => {
+                self.earlier_runs = self.earlier_runs.saturating_add(history::begin(&mut self.history, run));
+            }
+            Entry::Source(digest) => {
+                if let Some(run) = self.history.last_mut() {
+                    run.source = Some(digest);
+                }
+            }
             Entry::End(ending) => history::end(&mut self.history, ending),
             Entry::Identify(id) => self.id = id,
             Entry::Configure { settings, after } => (self.settings, self.after) = (settings, after),

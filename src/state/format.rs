@@ -105,7 +105,7 @@ pub fn encode_pretty(value: &impl Serialize) -> Result<Bytes> {
     finish(serde_json::to_vec_pretty(value))
 }
 
-pub(super) fn encode(value: &impl Serialize) -> Result<Bytes> {
+pub fn encode(value: &impl Serialize) -> Result<Bytes> {
     finish(serde_json::to_vec(value))
 }
 

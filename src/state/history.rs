@@ -61,6 +61,16 @@ impl Run {
             ending: None,
         }
     }
+
+    pub fn is_deploy(&self) -> bool {
+        self.source.is_some() || matches!(self.command.as_str(), "deploy" | "rollback")
+    }
+
+    /// Whether it is a deploy that made all its changes.
+    pub fn has_deployed(&self) -> bool {
+        let outcome = self.ending.as_ref().map(|ending| ending.outcome);
+        self.is_deploy() && matches!(outcome, Some(RunOutcome::Succeeded | RunOutcome::CleanupIncomplete))
+    }
 }
 
 impl Ending {
@@ -78,9 +88,14 @@ fn abridged(mut lines: Vec<String>) -> Vec<String> {
     lines
 }
 
-pub(super) fn begin(history: &mut Vec<Run>, run: Run) {
+/// Gives how many runs drop out.
+pub(super) fn begin(history: &mut Vec<Run>, run: Run) -> u64 {
     history.push(run);
-    history.drain(..history.len().saturating_sub(RUNS_KEPT));
+    history.drain(..history.len().saturating_sub(RUNS_KEPT)).count() as u64
+}
+
+pub(super) fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 pub(super) fn end(history: &mut [Run], ending: Ending) {

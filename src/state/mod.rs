@@ -11,6 +11,7 @@ mod holder;
 mod journal;
 mod lock;
 mod record;
+mod sources;
 #[cfg(test)]
 mod tests;
 mod upgrade;
@@ -24,13 +25,14 @@ use serde::{Deserialize, Serialize};
 
 pub use backend::{StateBackend, Stored};
 pub use entry::{Entry, Operation, Work};
-pub use format::{Format, Unreadable, decode, decode_as_stored, encode_pretty};
+pub use format::{Format, Unreadable, decode, decode_as_stored, encode, encode_pretty};
 pub use history::{Ending, Run, RunOutcome};
 pub use holder::Holder;
 pub use journal::{Journal, LockWait};
 #[cfg(test)]
 pub use lock::{Lock, Segment};
 pub use record::{Config, Deposed, Input, Outputs, Reason, Record, StoredOutput};
+pub use sources::SOURCES_KEPT;
 pub use upgrade::Document;
 
 use crate::names::{AccountId, Address, InstanceId, StackId, StackKey, Token};
@@ -66,6 +68,9 @@ pub struct State {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_exported: bool,
     pub history: Vec<Run>,
+    /// How many runs have dropped out of the history.
+    #[serde(default, skip_serializing_if = "history::is_zero")]
+    pub earlier_runs: u64,
 }
 
 impl State {
@@ -85,6 +90,7 @@ impl State {
             outputs: BTreeMap::new(),
             has_exported: false,
             history: Vec::new(),
+            earlier_runs: 0,
         }
     }
 
@@ -95,6 +101,11 @@ impl State {
 
     pub fn revision(&self) -> Option<Revision> {
         self.stored_id().map(|id| Revision { id: id.clone(), serial: self.serial })
+    }
+
+    /// The history, oldest first. Runs are numbered from 1, and a run keeps its number.
+    pub fn runs(&self) -> impl DoubleEndedIterator<Item = (u64, &Run)> {
+        self.history.iter().enumerate().map(|(index, run)| (self.earlier_runs.saturating_add(index as u64 + 1), run))
     }
 
     /// Whether the stack answers for nothing in the account.

@@ -173,6 +173,9 @@ impl Writer {
     /// Removes the folded state object. The journal is emptied first, or it would be left without its start.
     pub async fn erase(&mut self) -> Result<()> {
         let Some(snapshot) = self.snapshot.take() else { return Ok(()) };
+        if let Err(error) = self.backend.drop_sources(&self.name, &Default::default()).await {
+            tracing::debug!("the sources of an erased stack stay: {error}");
+        }
         let sealed = std::mem::take(&mut self.lock.sealed);
         self.lock.tail = Segment::empty(0);
         self.append(Vec::new()).await?;

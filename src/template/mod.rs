@@ -10,6 +10,7 @@ mod parameter_file;
 mod reader;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};

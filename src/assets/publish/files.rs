@@ -42,6 +42,10 @@ pub async fn publish(label: &str, source: &FileSource, targets: Vec<Target<'_>>,
     Ok(())
 }
 
+pub async fn exists(target: Target<'_>) -> Result<bool> {
+    Object { s3: target.session.s3(), target }.exists().await
+}
+
 /// Every call names the bucket's owner, because anyone can make a bucket of the expected name.
 struct Object<'a> {
     s3: Client,

@@ -64,7 +64,7 @@ async fn build(docker: &Docker, source: &ImageSource, preferred_name: &str) -> R
     }
 }
 
-async fn exists(target: &Target<'_>) -> Result<bool> {
+pub async fn exists(target: &Target<'_>) -> Result<bool> {
     let request = json!({"repositoryName": target.store, "imageIds": [{"imageTag": target.key}]});
     match target.session.call_json(Service::Ecr, "DescribeImages", &request).await {
         Ok(reply) => Ok(reply.pointer("/imageDetails/0").is_some()),

@@ -9,11 +9,13 @@ mod tests;
 
 use std::collections::BTreeSet;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::Semaphore;
 
 use self::docker::Docker;
 use self::targets::Targets;
 pub use self::targets::{how_to_bootstrap, resolve};
+use super::Artifact;
 use super::asset::{Asset, Source, distinct};
 use crate::aws::Session;
 use crate::error::{Error, Result};
@@ -52,9 +54,10 @@ impl Publisher {
     /// Assumes the roles that publishing takes. Also gives the assets to publish, each once.
     pub async fn open(session: &Session, environment: &Environment, assets: &[Asset]) -> Result<(Self, Vec<Asset>)> {
         let assets = distinct(&resolve(assets, environment));
+        let destinations: Vec<_> = assets.iter().flat_map(|asset| &asset.destinations).collect();
         let publisher = Self {
             docker: Docker::from_environment(),
-            targets: Targets::open(session, environment, &assets).await?,
+            targets: Targets::open(session, environment, &destinations).await?,
             file_slots: Semaphore::new(FILES_AT_ONCE),
             image_slots: Semaphore::new(IMAGES_AT_ONCE),
         };
@@ -76,6 +79,26 @@ impl Publisher {
         };
         published.map_err(|error| error.context(format!("cannot publish asset {label}")))
     }
+}
+
+/// Those of the artifacts that are no longer where they were published.
+pub async fn unpublished(
+    session: &Session,
+    environment: &Environment,
+    artifacts: &[Artifact],
+) -> Result<Vec<Artifact>> {
+    let destinations: Vec<_> = artifacts.iter().map(Artifact::destination).collect();
+    let targets = Targets::open(session, environment, &destinations).await?;
+    let checks = stream::iter(artifacts).map(async |artifact| {
+        let Some(target) = targets.of(std::slice::from_ref(artifact.destination())).pop() else { return Ok(None) };
+        let exists = match artifact {
+            Artifact::Object(_) => files::exists(target).await?,
+            Artifact::Image(_) => images::exists(&target).await?,
+        };
+        Ok::<_, Error>((!exists).then(|| artifact.clone()))
+    });
+    let found: Vec<Option<Artifact>> = checks.buffered(FILES_AT_ONCE).try_collect().await?;
+    Ok(found.into_iter().flatten().collect())
 }
 
 /// The IAM actions that publishing takes, each group with its resources. Either the roles or the

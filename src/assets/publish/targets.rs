@@ -43,8 +43,8 @@ pub struct Targets {
 impl Targets {
     /// Assumes each publishing role once. As with the CDK, the caller acts in place of a role in
     /// its own account that it cannot assume.
-    pub async fn open(caller: &Session, environment: &Environment, assets: &[Asset]) -> Result<Self> {
-        let destinations = || assets.iter().flat_map(|asset| &asset.destinations);
+    pub async fn open(caller: &Session, environment: &Environment, destinations: &[&Destination]) -> Result<Self> {
+        let destinations = || destinations.iter().copied();
         if let Some(region) = destinations().filter_map(|to| to.region.as_deref()).find(|name| !is_plain_name(name)) {
             let message = format!("an asset is to be published in {region:?}, which is not a region");
             return Err(Error::bad_input(message).help("correct the stack's env in the app"));

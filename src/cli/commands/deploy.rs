@@ -3,13 +3,17 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
+use futures::future::try_join_all;
 
 use super::job;
-use crate::cli::context::Context;
+use crate::apply::StackReport;
+use crate::cli::context::{Connection, Context};
 use crate::cli::flags::{Applying, Inputs};
+use crate::cli::render::deploy_json;
 use crate::cli::screen::Stream;
 use crate::engine::{Consent, Job, Options, SavedPlan};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::state::{Outputs, RunOutcome};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,14 +30,27 @@ pub struct Deploy {
     /// Apply a saved plan, without asking; -p is then only for NoEcho values
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = Inputs::FIXED_BY_A_PLAN)]
     plan: Option<PathBuf>,
+    /// Print how each stack ended as JSON, whatever the exit code; the plan then goes to stderr
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     applying: Applying,
 }
 
 impl Deploy {
     pub async fn run(self, context: &Context) -> Result<()> {
+        let mut stacks = Vec::new();
+        let result = self.deploy(context, &mut stacks).await;
+        if self.json {
+            context.screen.json(&deploy_json::document(&stacks, result.as_ref().err(), &context.screen.redactor));
+        }
+        result
+    }
+
+    /// Fills in `stacks` for `--json`, once they are known.
+    async fn deploy(&self, context: &Context, stacks: &mut Vec<StackReport>) -> Result<()> {
         let (overrides, options) = (self.inputs.overrides()?, self.applying.options()?);
-        let (connection, job) = if let Some(path) = &self.plan {
+        let (mut connection, job) = if let Some(path) = &self.plan {
             let saved = SavedPlan::read(path)?;
             let connection = context.connect(Options { consent: Consent::Given, ..options }).await?;
             saved.bind(&connection.engine(), &overrides.parameters)?;
@@ -43,6 +60,31 @@ impl Deploy {
             let deployment = self.inputs.deployment(&connection, overrides).await?;
             (connection, Job::Deploy(deployment))
         };
-        job::run(context, connection, &job, Stream::Results, self.applying.timeline.as_deref()).await
+        let results = if self.json { Stream::Messages } else { Stream::Results };
+        match job::report(context, &mut connection, &job, results, self.applying.timeline.as_deref()).await {
+            Ok(Some(report)) => {
+                let error = report.error();
+                *stacks = report.stacks;
+                error.map_or(Ok(()), Err)
+            }
+            unapplied => {
+                if self.json {
+                    *stacks = as_they_stand(&connection, &job, unapplied.as_ref().err()).await?;
+                }
+                unapplied.map(drop)
+            }
+        }
     }
+}
+
+/// For a deploy that had nothing to do, or that `error` stopped.
+async fn as_they_stand(connection: &Connection, job: &Job, error: Option<&Error>) -> Result<Vec<StackReport>> {
+    let reports = job.keys().into_iter().map(async |key| {
+        let (outcome, outputs) = match error {
+            Some(_) => (RunOutcome::Failed, Outputs::new()),
+            None => (RunOutcome::Succeeded, connection.accounts.load(&key).await?.state.outputs),
+        };
+        Ok(StackReport { key, outcome, errors: error.into_iter().cloned().collect(), outputs })
+    });
+    try_join_all(reports).await
 }

@@ -6,6 +6,7 @@ use super::job;
 use crate::cli::Outcome;
 use crate::cli::context::Context;
 use crate::cli::flags::{Applying, ParameterFlags};
+use crate::cli::guard_flags::DataLossFlag;
 use crate::cli::render::drift;
 use crate::cli::screen::Stream;
 use crate::engine::Job;
@@ -21,6 +22,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("given", |flag| flag.help("The deployed value of a NoEcho parameter, which state does not hold")))]
 #[command(mut_arg("timeline", |flag| flag.requires("revert")))]
+#[command(mut_arg("force_stateful_recreation", |flag| flag.requires("revert")))]
 pub struct Drift {
     /// The stack
     #[arg(long, value_name = "NAME")]
@@ -33,9 +35,8 @@ pub struct Drift {
     /// Put the declared values back, and make deleted resources again
     #[arg(long)]
     revert: bool,
-    /// Allow the revert to replace a resource that holds data
-    #[arg(long, requires = "revert")]
-    force_stateful_recreation: bool,
+    #[command(flatten)]
+    data_loss: DataLossFlag,
     #[command(flatten)]
     applying: Applying,
 }
@@ -66,7 +67,7 @@ impl Drift {
             }
         }
         let results = if self.json { Stream::Messages } else { Stream::Results };
-        let job = Job::Revert { stack, lose_data: self.force_stateful_recreation };
+        let job = Job::Revert { stack, lose_data: self.data_loss.allowed() };
         job::run(context, connection, &job, results, self.applying.timeline.as_deref()).await.map(|()| Outcome::Done)
     }
 }

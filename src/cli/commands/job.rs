@@ -19,6 +19,18 @@ pub async fn run(
     results: Stream,
     timeline: Option<&Path>,
 ) -> Result<()> {
+    let report = report(context, &mut connection, job, results, timeline).await?;
+    report.as_ref().and_then(Report::error).map_or(Ok(()), Err)
+}
+
+/// As [`run`], but what fails once the run has begun is in the report. `None` if there was nothing to do.
+pub async fn report(
+    context: &Context,
+    connection: &mut Connection,
+    job: &Job,
+    results: Stream,
+    timeline: Option<&Path>,
+) -> Result<Option<Report>> {
     let (screen, naming) = (&context.screen, Naming::among(job.keys().len()));
     connection.terminal = context.terminal(connection.consent(), results, naming);
     if let Job::Saved(saved) = job {
@@ -35,16 +47,16 @@ pub async fn run(
     }
     let Some(report) = result? else {
         screen.print(results, [summary::nothing_to_do(job)]);
-        return Ok(());
+        return Ok(None);
     };
     if !report.spans.is_empty() {
         screen.say("");
     }
     screen.print(results, summary::lines(job, &report, naming));
-    if matches!(job, Job::Deploy(_) | Job::Saved(_)) {
+    if matches!(job, Job::Deploy(_) | Job::Saved(_) | Job::Rollback(_)) {
         show_outputs(screen, &report, results);
     }
-    report.error().map_or(Ok(()), Err)
+    Ok(Some(report))
 }
 
 /// The exit code tells how the run went, so a drawing that is lost is only a warning.

@@ -4,6 +4,7 @@ mod completions;
 mod deploy;
 mod destroy;
 mod drift;
+mod export;
 mod graph;
 mod import;
 mod job;
@@ -11,6 +12,8 @@ mod offline;
 mod outputs;
 mod permissions;
 mod plan;
+mod rollback;
+mod show;
 mod state;
 mod validate;
 
@@ -26,6 +29,10 @@ pub enum Command {
     Deploy(deploy::Deploy),
     /// Show what a deploy would change, and change nothing
     Plan(plan::Plan),
+    /// Show a saved plan
+    Show(show::Show),
+    /// Deploy again what an earlier run deployed
+    Rollback(rollback::Rollback),
     /// Delete stacks and their resources
     Destroy(destroy::Destroy),
     /// Print a stack's outputs
@@ -34,6 +41,8 @@ pub enum Command {
     Drift(drift::Drift),
     /// Take over existing resources, or a whole CloudFormation stack
     Import(import::Import),
+    /// Write what CloudFormation needs to take a stack over
+    Export(export::Export),
     /// Look at and repair what cloudlane has recorded
     State(state::State),
     /// Check a template or an app, with no credentials and no network
@@ -52,6 +61,9 @@ impl Command {
             Self::Plan(command) => return command.run(context).await,
             Self::Drift(command) => return command.run(context).await,
             Self::Deploy(command) => command.run(context).await,
+            Self::Show(command) => command.run(context),
+            Self::Rollback(command) => command.run(context).await,
+            Self::Export(command) => command.run(context).await,
             Self::Destroy(command) => command.run(context).await,
             Self::Outputs(command) => command.run(context).await,
             Self::Import(command) => command.run(context).await,

@@ -6,16 +6,18 @@ use crate::cli::context::Context;
 use crate::cli::render::outputs;
 use crate::cli::screen::Stream;
 use crate::engine::Options;
-use crate::error::Result;
+use crate::error::{Diagnostic, ErrorKind, Result};
 
 const EXAMPLES: &str = "\
 Examples:
   cloudlane outputs --stack shop
-  cloudlane outputs --stack shop --json | jq -r .QueueUrl";
+  cloudlane outputs QueueUrl --stack shop";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Outputs {
+    /// Print this output's value alone
+    key: Option<String>,
     /// The stack
     #[arg(long, value_name = "NAME")]
     stack: String,
@@ -29,7 +31,13 @@ impl Outputs {
         let (screen, connection) = (&context.screen, context.connect(Options::default()).await?);
         let stored = connection.engine().load(&connection.stack(&self.stack)?).await?;
         let values = outputs::values(&stored.state.outputs, &screen.redactor);
-        if self.json {
+        if let Some(key) = &self.key {
+            let value = values.get(key.as_str()).ok_or_else(|| {
+                let missing = Diagnostic::error(format!("stack {} has no output {key}", self.stack));
+                missing.suggest(key, values.keys().copied()).into_error(ErrorKind::BadInput)
+            })?;
+            if self.json { screen.json(value) } else { screen.verbatim(&format!("{value}\n")) }
+        } else if self.json {
             screen.json(&values);
         } else if values.is_empty() {
             screen.say(format_args!("Stack {} has no outputs.", self.stack));

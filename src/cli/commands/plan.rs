@@ -29,17 +29,37 @@ pub struct Plan {
     /// Save the plan for `cloudlane deploy --plan`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    format: PlanFormat,
+    /// Exit with 5 if anything would change
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    _unused: DeployOnly,
+}
+
+#[derive(Args)]
+pub struct PlanFormat {
     /// Print JSON
     #[arg(long)]
     json: bool,
     /// Print Markdown that fits a pull-request comment
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
-    /// Exit with 5 if anything would change
-    #[arg(long)]
-    check: bool,
-    #[command(flatten)]
-    _unused: DeployOnly,
+}
+
+impl PlanFormat {
+    pub fn print(&self, screen: &Screen, plan: &plan::Plan) {
+        screen.diagnose(Stream::Messages, &plan.warnings);
+        if self.json {
+            screen.json(&plan_json::document(plan, &screen.redactor));
+            screen.diagnose(Stream::Messages, &plan.refusals);
+        } else if self.markdown {
+            screen.document(&markdown::document(plan, &screen.redactor));
+        } else {
+            print(screen, plan);
+        }
+    }
 }
 
 /// Accepted, so that a script can give `plan` and `deploy` the same flags.
@@ -64,15 +84,7 @@ impl Plan {
         let job = Job::Deploy(self.inputs.deployment(&connection, overrides).await?);
         let planned_run = connection.engine().plan(&job).await?;
 
-        screen.diagnose(Stream::Messages, &planned_run.plan.warnings);
-        if self.json {
-            screen.json(&plan_json::document(&planned_run.plan, &screen.redactor));
-            screen.diagnose(Stream::Messages, &planned_run.plan.refusals);
-        } else if self.markdown {
-            screen.document(&markdown::document(&planned_run.plan, &screen.redactor));
-        } else {
-            print(screen, &planned_run.plan);
-        }
+        self.format.print(screen, &planned_run.plan);
         if let (Some(path), Job::Deploy(deployment)) = (&self.out, &job) {
             SavedPlan::new(&connection.accounts, deployment, &planned_run)?.write(path)?;
             let fate = if planned_run.plan.refusals.is_empty() { "applies it" } else { "will refuse it, as above" };

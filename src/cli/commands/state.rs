@@ -9,7 +9,7 @@ use crate::cli::context::{Connection, Context};
 use crate::cli::flags::{Locking, lock_timeout};
 use crate::cli::render::{history, state};
 use crate::cli::screen::{Screen, Stream};
-use crate::cli::text::Line;
+use crate::cli::text::{Line, count};
 use crate::error::{Error, Result};
 use crate::names::StackKey;
 use crate::value::Json;
@@ -19,6 +19,7 @@ Examples:
   cloudlane state list
   cloudlane state show --stack shop --json
   cloudlane state history --stack shop
+  cloudlane state template --stack shop
   cloudlane state forget Orders --stack shop
   cloudlane state unlock --stack shop";
 
@@ -49,6 +50,16 @@ enum Action {
     /// Show who changed a stack, when, and how it went
     #[command(after_help = "Example:\n  cloudlane state history --stack shop")]
     History,
+    /// Print the template of a deploy, without the defaults of NoEcho parameters
+    #[command(after_help = "Example:\n  cloudlane state template --stack shop --run 12")]
+    Template {
+        /// The number of a run in the history [default: the last deploy that succeeded]
+        #[arg(long, value_name = "RUN")]
+        run: Option<u64>,
+    },
+    /// Stop managing a whole stack, and leave its resources in the account
+    #[command(after_help = "Example:\n  cloudlane state release --stack shop")]
+    Release,
     /// Stop managing a resource, and leave it in the account
     #[command(after_help = "Example:\n  cloudlane state forget Orders --stack shop")]
     Forget {
@@ -88,8 +99,18 @@ impl State {
                 self.print(screen, || state::document(&stored, redactor), || state::lines(&stored, redactor));
             }
             Action::History => {
-                let runs = engine.load(&self.key(&connection)?).await?.state.history;
-                self.print(screen, || history::document(&runs, redactor), || history::lines(&runs));
+                let state = engine.load(&self.key(&connection)?).await?.state;
+                self.print(screen, || history::document(&state, redactor), || history::lines(&state));
+            }
+            Action::Template { run } => {
+                let text = engine.kept_template(&self.key(&connection)?, *run).await?;
+                if self.json { screen.json(&json!({ "template": text })) } else { screen.verbatim(&text) }
+            }
+            Action::Release => {
+                let key = self.key(&connection)?;
+                let resources = engine.release(&key).await?;
+                let line = format!("Released stack {key}, and left {} in the account.", count(resources, "resource"));
+                self.print(screen, || json!({ "released": resources }), || vec![Line::of(line)]);
             }
             Action::Forget { id, .. } => {
                 let forgotten = engine.forget(&self.key(&connection)?, id).await?;

@@ -5,13 +5,16 @@ use serde_json::json;
 
 use crate::cli::text::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::redact::Redactor;
-use crate::state::{Run, RunOutcome};
+use crate::state::{Run, RunOutcome, State};
 use crate::value::Json;
 
 /// Newest first.
-pub fn lines(runs: &[Run]) -> Vec<Line> {
-    let blocks = runs.iter().rev().map(|run| {
-        let title = Line::of(format!("{:.0}  ", run.started)).with(BOLD, &run.command).and("  ").then(outcome(run));
+pub fn lines(state: &State) -> Vec<Line> {
+    let blocks = state.runs().rev().map(|(number, run)| {
+        let title = Line::of(format!("run {number}  {:.0}  ", run.started))
+            .with(BOLD, &run.command)
+            .and("  ")
+            .then(outcome(run));
         let who = Line::styled(DIM, format!("by {} on {}", run.by, run.host));
         let errors = errors(run).iter().map(|error| Line::styled(RED, format!("error: {error}")));
         let details = [who].into_iter().chain(run.changes.iter().map(Line::of)).chain(errors);
@@ -21,10 +24,11 @@ pub fn lines(runs: &[Run]) -> Vec<Line> {
 }
 
 /// Newest first.
-pub fn document(runs: &[Run], redactor: &Redactor) -> Json {
+pub fn document(state: &State, redactor: &Redactor) -> Json {
     let scrub = |lines: &[String]| lines.iter().map(|line| redactor.scrub(line)).collect::<Json>();
-    let runs = runs.iter().rev().map(|run| {
+    let runs = state.runs().rev().map(|(number, run)| {
         json!({
+            "run": number,
             "command": run.command,
             "by": run.by,
             "host": run.host,

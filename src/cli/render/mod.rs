@@ -2,6 +2,7 @@
 
 pub mod activity;
 mod causes;
+pub mod deploy_json;
 pub mod diagnostic;
 mod difference;
 pub mod drift;

@@ -11,7 +11,7 @@ const CHAIN_SHOWN: usize = 12;
 
 pub fn nothing_to_do(job: &Job) -> Line {
     let text = match job {
-        Job::Deploy(_) | Job::Saved(_) => "No changes.",
+        Job::Deploy(_) | Job::Saved(_) | Job::Rollback(_) => "No changes.",
         Job::Destroy { .. } => "Nothing to destroy.",
         Job::Revert { .. } => "Nothing has drifted.",
     };
@@ -34,7 +34,7 @@ pub fn lines(job: &Job, report: &Report, naming: Naming) -> Vec<Line> {
 
 fn outcome(job: &Job, outcome: RunOutcome) -> &'static str {
     match (outcome, job) {
-        (RunOutcome::Succeeded, Job::Deploy(_) | Job::Saved(_)) => "is deployed",
+        (RunOutcome::Succeeded, Job::Deploy(_) | Job::Saved(_) | Job::Rollback(_)) => "is deployed",
         (RunOutcome::Succeeded, Job::Destroy { .. }) => "is destroyed",
         (RunOutcome::Succeeded, Job::Revert { .. }) => "is as declared again",
         (RunOutcome::CleanupIncomplete | RunOutcome::Failed, Job::Destroy { .. }) => "is not wholly destroyed",

@@ -134,7 +134,7 @@ async fn a_stateful_resource_deleted_by_hand_is_made_again_without_force() {
 async fn reverting_a_deletion_brings_the_readers_along() {
     let world = deployed(&network(0)).await;
     world.cloud.remove(SUBNET, world.only(SUBNET)["SubnetId"].as_str().unwrap());
-    world.run(&Job::Revert { stack: key("app"), lose_data: false }).await.assert_ok();
+    world.run(&Job::Revert { stack: key("app"), lose_data: Default::default() }).await.assert_ok();
     assert_eq!(world.only(PARAMETER)["Value"], world.only(SUBNET)["SubnetId"]);
     assert!(world.plan(&deploy(&network(0), &[])).await.is_empty());
 }

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::accounts::{Accounts, Settings, StatePlace};
 use crate::apply::{Event, HeldSecrets, Observer, Report};
 use crate::aws::Session;
-use crate::engine::{Consent, Console, Deployment, Drift, Engine, Job, Options, Replace};
+use crate::engine::{Consent, Console, DataLoss, Deployment, Drift, Engine, Job, Options, Replace};
 use crate::error::{Error, Result};
 use crate::local::LocalCloud;
 use crate::local::controls::{Call, Fault, Status};
@@ -92,7 +92,7 @@ pub fn deployment(stacks: &[(&str, &Json)], flags: &[&str]) -> Deployment {
         sources: sources.collect(),
         overrides: StackOverrides::default(),
         replace: Replace { any_fixed_name: flags.contains(&"--replace"), ids },
-        lose_data: flags.contains(&"--force-stateful-recreation"),
+        lose_data: if flags.contains(&"--force-stateful-recreation") { DataLoss::Allowed } else { DataLoss::Refused },
         revert_drift: flags.contains(&"--revert-drift"),
         roll_back: !flags.contains(&"--no-rollback"),
     }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::tables::names::{self, Alphabet};
-use super::{Kind, PropertyPath, Route, Schema};
+use super::{Kind, PropertyPath, Route, Schema, bundled};
 use crate::names::{Address, StackName};
 use crate::value::{Json, Value};
 
@@ -57,7 +57,9 @@ impl Schema {
         let escape = if reserved.iter().any(|prefix| format!("{lowercase}-").starts_with(prefix)) { "x" } else { "" };
 
         let random: String = std::iter::repeat_with(|| fastrand::digit(36)).take(RANDOM_LENGTH).collect();
-        let parts = [&format!("{escape}{stack}"), address.logical_id(), &random.to_uppercase()];
+        let is_without_stack = names::WITHOUT_STACK.contains(&self.short_name());
+        let owner = if is_without_stack { String::new() } else { format!("{escape}{stack}") };
+        let parts = [&owner, address.logical_id(), &random.to_uppercase()];
         let name = compose(parts, rule.length.saturating_sub(suffix.len()), rule.alphabet) + suffix;
         Some(GeneratedName { property: rule.property.clone(), name })
     }
@@ -96,15 +98,19 @@ impl Schema {
         if node.keyword("enum").is_some() || node.keyword("default").is_some() {
             return None;
         }
-        let stated = node.keyword("maxLength").and_then(Json::as_u64).and_then(|length| usize::try_from(length).ok());
-        let limit = stated.unwrap_or(USUAL_LENGTH).min(LONGEST_LENGTH);
-        let pattern = node.keyword("pattern").and_then(Json::as_str);
-        let pattern = pattern.and_then(|pattern| Regex::new(&format!("^(?:{pattern})$")).ok());
+        // The bundled schema has limits from the service's API, which `DescribeType` leaves out.
+        let snapshot = bundled(self.type_name());
+        let nodes = [Some(node), snapshot.as_ref().map(|schema| schema.root().property(property))];
+        let stated = |keyword| nodes.iter().flatten().filter_map(move |node| node.keyword(keyword));
+        let lengths = stated("maxLength").filter_map(|length| usize::try_from(length.as_u64()?).ok());
+        let limit = lengths.min().unwrap_or(USUAL_LENGTH).min(LONGEST_LENGTH);
+        let patterns = stated("pattern").filter_map(Json::as_str);
+        let patterns: Vec<Regex> = patterns.filter_map(|pattern| Regex::new(&format!("^(?:{pattern})$")).ok()).collect();
 
         let (long, random) = ("Aa1".repeat(LONGEST_LENGTH), "A1".repeat(RANDOM_LENGTH / 2));
         let fits = |length, alphabet| {
             let sample = compose([&long, &long, &random], length, alphabet);
-            pattern.as_ref().is_none_or(|pattern| pattern.is_match(&sample).unwrap_or(false))
+            patterns.iter().all(|pattern| pattern.is_match(&sample).unwrap_or(false))
         };
         let lengths = [limit].into_iter().chain(SHORTER_LENGTHS.into_iter().filter(|length| *length < limit));
         let mut forms = lengths.flat_map(|length| Alphabet::ALL.map(|alphabet| (length, alphabet)));

@@ -1,6 +1,7 @@
 //! Rules for generated names, where the schema states none or states less than the service asks.
 //!
-//! Any other type with an optional, create-only name gets a rule from its `maxLength` and `pattern`.
+//! Any other type with an optional, create-only name gets a rule from its `maxLength` and `pattern`,
+//! in the live schema and the bundled one together.
 
 use Alphabet::{Alphanumeric, Hyphens, LowerAlphanumeric, LowerHyphens, LowerUnderscores, Underscores};
 
@@ -61,11 +62,21 @@ pub const RULES: &[(&str, (&str, usize, Alphabet))] = &[
     ("SNS::Topic", ("TopicName", 256, Hyphens)),
     ("SQS::Queue", ("QueueName", 80, Hyphens)),
     ("SSM::Parameter", ("Name", 255, Hyphens)),
+    // The schema allows more than the service's API does.
+    ("AccessAnalyzer::Analyzer", ("AnalyzerName", 255, Hyphens)),
+    ("CodeBuild::Project", ("Name", 150, Hyphens)),
+    ("SageMaker::Endpoint", ("EndpointName", 63, Hyphens)),
+    ("SageMaker::NotebookInstance", ("NotebookInstanceName", 63, Hyphens)),
+    // The schema's limit is that of an ARN or a path.
+    ("IAM::VirtualMFADevice", ("VirtualMfaDeviceName", 64, Hyphens)),
+    ("Lambda::CapacityProvider", ("CapacityProviderName", 64, Hyphens)),
+    ("Lambda::NetworkConnector", ("Name", 64, Hyphens)),
     // The service refuses hyphens.
     ("ApiGateway::Model", ("Name", 63, Alphanumeric)),
     ("Cassandra::Keyspace", ("KeyspaceName", 48, Underscores)),
     ("Cassandra::Table", ("TableName", 48, Underscores)),
     ("IoT::TopicRule", ("RuleName", 128, Underscores)),
+    ("Route53RecoveryReadiness::ResourceSet", ("ResourceSetName", 63, Underscores)),
     // The name is not called after the type.
     ("AppFlow::Connector", ("ConnectorLabel", 255, Hyphens)),
     ("ECS::TaskDefinition", ("Family", 255, Hyphens)),
@@ -124,6 +135,9 @@ pub const NEVER: &[&str] = &[
     "ApiGateway::Stage",
     "IdentityStore::User",
     "Route53::HostedZone",
+    // It is no name of the resource: it marks a routing policy, or names the database software's cluster.
+    "ODB::CloudVmCluster",
+    "Route53::RecordSet",
     // In a pool that signs in by e-mail or phone, the name must be one.
     "Cognito::UserPoolUser",
     // The name is a version, or one of a parent's members.
@@ -138,6 +152,10 @@ pub const NEVER: &[&str] = &[
     "S3Express::DirectoryBucket",
 ];
 
+/// Types whose names are `<logicalId>-<random>`, as in CloudFormation. The CDK takes a secret's
+/// name to be the first two pieces between the hyphens of its ARN.
+pub const WITHOUT_STACK: &[&str] = &["SecretsManager::Secret"];
+
 /// Properties from which the handler builds a name of a special form.
 pub const NAMED_BY: &[(&str, &str)] = &[("S3::Bucket", "BucketNamePrefix"), ("S3::Bucket", "BucketNamespace")];
 
@@ -148,8 +166,14 @@ pub const FIFO_FLAGS: &[(&str, &str)] = &[("SNS::Topic", "FifoTopic"), ("SQS::Qu
 pub const RESERVED_PREFIXES: &[(&str, &[&str])] = &[
     ("EC2::SecurityGroup", &["sg-"]),
     ("ECS::CapacityProvider", &["aws", "ecs", "fargate"]),
+    ("ElasticLoadBalancing::LoadBalancer", &["internal-"]),
     ("ElasticLoadBalancingV2::LoadBalancer", &["internal-"]),
     ("S3::Bucket", &["sthree-", "amzn-s3-demo-"]),
     ("SSM::Document", &["aws", "amazon", "amzn"]),
     ("SSM::Parameter", &["aws", "ssm"]),
+    ("VpcLattice::Listener", &["listener-"]),
+    ("VpcLattice::Rule", &["rule-"]),
+    ("VpcLattice::Service", &["svc-"]),
+    ("VpcLattice::ServiceNetwork", &["servicenetwork-"]),
+    ("VpcLattice::TargetGroup", &["tg-"]),
 ];

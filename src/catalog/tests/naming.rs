@@ -33,3 +33,37 @@ fn nothing_is_made_up_that_is_given_or_means_something() {
         assert_eq!(name(short_name, "app", "X", json!({})), None, "{short_name}");
     }
 }
+
+#[test]
+fn a_plain_record_gets_no_set_identifier() {
+    assert_eq!(name("Route53::RecordSet", "app", "Www", json!({"Name": "www.example.", "Type": "A"})), None);
+}
+
+#[test]
+fn a_secret_is_named_so_that_the_cdk_can_find_the_name_in_its_arn() {
+    let secret = name("SecretsManager::Secret", "shop-prod", "Db", json!({})).unwrap();
+    assert!(matches!(secret.split('-').collect::<Vec<_>>()[..], ["Db", random] if random.len() == 12), "{secret}");
+}
+
+#[test]
+fn every_name_fits_the_limits_that_a_live_schema_leaves_out() {
+    let (mut named, long) = (0, "Checkout".repeat(16));
+    for type_name in bundled_names().map(TypeName::new) {
+        let snapshot = bundled(&type_name).unwrap();
+        let Some(property) = snapshot.name_property() else { continue };
+        let mut document = snapshot.document().clone();
+        document["properties"][property] = json!({"type": "string"});
+        let live = Schema::parse(&document.to_string()).unwrap();
+        for (stack, id) in [("svc", "A"), ("tg-1", "Jobs"), (&long, &long)] {
+            let generated = live.generate_name(&StackName::new(stack), &Address::new(id), &value(json!({})));
+            let Some(GeneratedName { property, name }) = generated else { continue };
+            let node = snapshot.root().property(&property);
+            let longest = node.keyword("maxLength").and_then(Json::as_u64).unwrap_or(256);
+            let pattern = node.keyword("pattern").and_then(|pattern| fancy_regex::Regex::new(pattern.as_str()?).ok());
+            assert!(name.len() as u64 <= longest, "{type_name}: {name}");
+            assert!(pattern.is_none_or(|pattern| pattern.is_match(&name).unwrap()), "{type_name}: {name}");
+            named += 1;
+        }
+    }
+    assert!(named > 750, "{named}");
+}

@@ -185,9 +185,17 @@ impl<'a> Scope<'_, 'a> {
         self.fields(&entry.value, &owner, &FIELDS)?;
         let node = self.required(entry, &owner, "Type")?;
         let kind = ParameterType::parse(node.spelling().unwrap_or_default());
-        if !TYPES.contains(&kind.item) {
+        if TYPES.contains(&kind.item) {
+            return Ok(kind);
+        }
+        // Inside `List<>` or an SSM type, CloudFormation takes any other type as text.
+        if kind.item.is_empty() || !(kind.is_list || kind.is_in_ssm) {
             let message = format!("{owner} has the unknown type {}", node.spelling().unwrap_or(node.kind()));
             return Err(self.report(self.unknown(node.span, message, kind.item, TYPES)));
+        }
+        if let Some(meant) = TYPES.iter().find(|known| known.eq_ignore_ascii_case(kind.item)) {
+            let warning = Diagnostic::warning(format!("{owner} has the unknown type {}, so it is text", kind.item));
+            self.report(warning.at(self.locate(node.span)).help(format!("did you mean {meant}?")));
         }
         Ok(kind)
     }

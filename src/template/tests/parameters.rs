@@ -42,7 +42,7 @@ fn mistakes_about_parameters_say_what_to_do() {
     declared("{Type: String, Default: a}")
         .given("it", "b")
         .refused(&["app.yaml has no parameter it (did you mean It?)"]);
-    declared("{Type: List<AWS::EC2::Subnet::ID>}").refused(&["did you mean AWS::EC2::Subnet::Id?"]);
+    declared("{Type: AWS::EC2::Subnet::ID}").refused(&["did you mean AWS::EC2::Subnet::Id?"]);
     declared("{Type: String, Default: !Ref AWS::Region}").refused(&["Default that is not plain text"]);
     declared("{Tpye: String}").refused(&["did you mean Type?"]);
 }
@@ -61,6 +61,20 @@ fn a_given_value_is_remembered_until_it_is_no_longer_declared() {
     again("{Type: String, NoEcho: true}").refused(&["a NoEcho value is not stored"]);
     assert!(case("Resources: {}").with(|case| case.settings = first.clone()).stack().settings.parameters.is_empty());
     assert!(declared("{Type: String, Default: a}").stack().settings.parameters.is_empty());
+}
+
+#[test]
+fn any_type_is_text_inside_a_list_or_an_ssm_type() {
+    let roles = declared("{Type: List<AWS::IAM::Role::Name>, Default: 'a,b'}").compiled();
+    assert_eq!((shown(value(&roles)), roles.warnings.len()), (json!(["a", "b"]), 0));
+    for (inner, expected) in [("AWS::KMS::Key::Id", json!("a,b")), ("List<AWS::KMS::Key::Id>", json!(["a", "b"]))] {
+        let key = declared(&format!("{{Type: AWS::SSM::Parameter::Value<{inner}>, Default: /key}}"))
+            .with(|case| drop(case.facts.ssm.insert("/key".into(), SsmFact::Value("a,b".into()))));
+        assert_eq!(shown(value(&key.compiled())), expected);
+    }
+    let misspelt = declared("{Type: List<AWS::EC2::Subnet::ID>, Default: a}").compiled();
+    assert!(described(&misspelt.warnings)[0].contains("did you mean AWS::EC2::Subnet::Id?"));
+    declared("{Type: List<>}").refused(&["unknown type List<>"]);
 }
 
 #[test]

@@ -82,13 +82,22 @@ pub fn entries(folder: &Path, links: Links) -> Result<Vec<(String, PathBuf)>> {
     }
     let mut entries = Vec::new();
     for entry in WalkDir::new(folder).min_depth(1).follow_links(links == Links::Follow) {
-        let entry = entry.map_err(|cause| unreadable(folder, cause))?;
+        let entry = match entry {
+            // As in the CDK's own zip. Package managers leave such links behind when they prune.
+            Err(cause) if cause.path().is_some_and(leads_nowhere) => continue,
+            entry => entry.map_err(|cause| unreadable(folder, cause))?,
+        };
         let parts: Option<Vec<&str>> = entry.relative_path().iter().map(|part| part.to_str()).collect();
         let name = parts.ok_or_else(|| unreadable(entry.path(), "its name is not UTF-8"))?.join("/");
         entries.push((name, entry.into_path()));
     }
     entries.sort();
     Ok(entries)
+}
+
+/// A target that may not be looked at is there all the same, and must not be left out in silence.
+fn leads_nowhere(link: &Path) -> bool {
+    link.is_symlink() && fs::metadata(link).is_err_and(|cause| cause.kind() != io::ErrorKind::PermissionDenied)
 }
 
 #[cfg(unix)]

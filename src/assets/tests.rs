@@ -52,13 +52,22 @@ fn an_archive_is_sorted_keeps_modes_follows_links_and_ignores_times() {
 
 #[test]
 fn a_folder_that_cannot_be_zipped_whole_is_an_error() {
-    for target in [".", "nowhere"] {
-        let folder = Folder::new();
-        assert_says(&bad_input(zipped(&folder)), &["there is no folder"]);
-        code(&folder);
-        symlink(target, folder.join("code/odd")).unwrap();
-        assert_says(&bad_input(zipped(&folder)), &["odd"]);
+    let folder = Folder::new();
+    assert_says(&bad_input(zipped(&folder)), &["there is no folder"]);
+    code(&folder);
+    symlink(".", folder.join("code/odd")).unwrap();
+    assert_says(&bad_input(zipped(&folder)), &["odd"]);
+}
+
+#[test]
+fn a_link_that_leads_nowhere_is_left_out() {
+    let folder = Folder::new();
+    code(&folder);
+    let whole = zipped(&folder).unwrap();
+    for (link, target) in [("pruned", "../nowhere"), ("itself", "itself"), ("lib/under", "a.js/below")] {
+        symlink(target, folder.join("code").join(link)).unwrap();
     }
+    assert_eq!(zipped(&folder).unwrap(), whole);
 }
 
 #[test]

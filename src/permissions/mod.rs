@@ -1,5 +1,6 @@
 //! The IAM policies that planning, deploying and destroying a set of stacks takes.
 
+mod implicit;
 mod lookups;
 mod policy;
 
@@ -69,7 +70,7 @@ pub fn needed(stacks: &[(StackSource, Compiled)], setting: &Setting) -> Result<N
             needs.caller.allow("Assets", actions, resources);
         }
         lookups::allow(&mut needs, source, stack, &environment, setting)?;
-        stack.resources.values().try_for_each(|declared| needs.allow_resource(declared, &bucket))?;
+        stack.resources.values().try_for_each(|declared| needs.allow_resource(declared, &bucket, &environment))?;
     }
     needs.caller.generalise(&setting.placeholders);
     needs.caller.allow("PassServiceRole", ["iam:PassRole"], &setting.role_arn);
@@ -84,13 +85,15 @@ pub fn trust_policy() -> Json {
 }
 
 impl Needs {
-    fn allow_resource(&mut self, declared: &Declaration, bucket: &StateBucket) -> Result<()> {
+    fn allow_resource(&mut self, declared: &Declaration, bucket: &StateBucket, environment: &Environment) -> Result<()> {
         let schema = provider::with_direct_types(Catalog::default()).get(&declared.type_name)?;
         if schema.route() == Route::CloudControl {
             let handlers = [Handler::Create, Handler::Read, Handler::Update, Handler::Delete];
             let actions = handlers.into_iter().flat_map(|handler| schema.permissions(handler));
             self.role.as_mut().unwrap_or(&mut self.caller).allow("ResourceHandlers", actions, [EVERYTHING]);
         }
+        let role = self.role.as_mut().filter(|_| schema.route() == Route::CloudControl);
+        implicit::allow(role.unwrap_or(&mut self.caller), &schema, &declared.properties, &environment.region);
         let snapshot = [declared.deletion_policy, declared.update_replace_policy].contains(&stack::Policy::Snapshot);
         let direct = provider::extra_permissions(&schema, &declared.properties, snapshot);
         if schema.route() == Route::Custom {

@@ -12,6 +12,12 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     serde_json::from_slice(text).map_err(|cause| Error::bad_input(format!("{} is not valid: {cause}", path.display())))
 }
 
+/// UTF-8, unless a byte-order mark says otherwise.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).map_err(|cause| unreadable(path, cause))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
 pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::bad_input(format!("cannot read {}: {cause}", path.display()))
 }

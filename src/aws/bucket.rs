@@ -24,13 +24,17 @@ impl Bucket {
         &self.name
     }
 
+    pub fn session(&self) -> Session {
+        self.session.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     /// Retries the call, and follows S3 to the bucket's region.
     pub async fn call<T, E, F>(&self, call: impl Fn(&Client) -> F) -> Result<T, CallError>
     where
         E: Into<CallError>,
         F: Future<Output = Result<T, E>>,
     {
-        let session = self.session.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let session = self.session();
         match retry(|| bounded(call(session.s3_once()))).await {
             Err(CallError { bucket_region: Some(region), .. }) if region != *session.region() => {
                 let moved = session.in_region(&region);

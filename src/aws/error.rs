@@ -122,10 +122,13 @@ impl CallError {
     fn help(&self) -> Option<&'static str> {
         match self.fault {
             Fault::Credentials => Some(
-                "sign in again (aws sso login), name a profile with --profile, or set AWS_ACCESS_KEY_ID and \
-                 AWS_SECRET_ACCESS_KEY; --local needs no account",
+                "sign in again (aws login, or aws sso login), name a profile with --profile, or set \
+                 AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; --local needs no account",
             ),
             Fault::Denied => Some("allow the call in the caller's IAM policy, or use another profile"),
+            Fault::Unreachable if self.message.contains("certificate") => {
+                Some("if a private authority signed it, name a file of its certificates in AWS_CA_BUNDLE")
+            }
             Fault::Unreachable => Some("check the network, the region's name, AWS_ENDPOINT_URL and HTTPS_PROXY"),
             Fault::Throttled | Fault::Unanswered => Some("the call was tried several times; run the command again"),
             Fault::Refused => None,

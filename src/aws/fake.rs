@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn};
+use aws_smithy_runtime_api::client::http::{
+    HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
+};
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_runtime_api::http::Headers;
@@ -98,9 +100,13 @@ impl FakeAws {
         Self::answering(move |_| if replies.len() > 1 { replies.remove(0) } else { replies[0].clone() })
     }
 
-    pub fn session(&self) -> Session {
+    pub fn http_client(&self) -> SharedHttpClient {
         let connector = SharedHttpConnector::new(self.clone());
-        Session::over(http_client_fn(move |_, _| connector.clone()), Region::new("eu-west-1"))
+        http_client_fn(move |_, _| connector.clone())
+    }
+
+    pub fn session(&self) -> Session {
+        Session::over(self.http_client(), Region::new("eu-west-1"))
     }
 
     pub fn calls(&self) -> Vec<Call> {

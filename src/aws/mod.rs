@@ -3,6 +3,7 @@
 mod bucket;
 mod call;
 mod cloud_control;
+mod credentials;
 mod error;
 #[cfg(test)]
 pub mod fake;
@@ -22,6 +23,7 @@ pub mod xml;
 
 pub use bucket::Bucket;
 pub use call::Call;
+pub use credentials::User;
 pub use error::{CallError, Fault};
 pub use lag::Doubt;
 pub use pacing::{Watch, has_ended};

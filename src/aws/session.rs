@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use aws_config::environment::EnvironmentVariableRegionProvider;
 use aws_config::identity::IdentityCache;
 use aws_config::meta::region::RegionProviderChain;
-use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider};
+use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider, ProfileSet};
 use aws_config::provider_config::ProviderConfig;
 use aws_config::retry::RetryConfig;
 use aws_config::stalled_stream_protection::StalledStreamProtectionConfig;
@@ -22,6 +22,7 @@ use aws_smithy_types::checksum_config::{RequestChecksumCalculation, ResponseChec
 use tokio::sync::OnceCell;
 
 use super::cloud_control::CloudControl;
+use super::credentials::{self, Keys, User};
 use super::pacing::Limiter;
 use super::retry::{bounded, retry};
 use super::transport::{CONNECT_TIMEOUT, Pools, READ_TIMEOUT, Transport};
@@ -35,6 +36,7 @@ const SDK_ATTEMPTS: u32 = 8;
 pub struct Options {
     pub region: Option<String>,
     pub profile: Option<String>,
+    pub user: Option<Arc<dyn User>>,
 }
 
 #[derive(Clone, Debug)]
@@ -52,6 +54,7 @@ pub struct Session {
 /// What the sessions of one set of credentials share.
 struct Account {
     config: SdkConfig,
+    keys: Option<Keys>,
     /// `AWS_ENDPOINT_URL_<SERVICE>`, by service.
     endpoints: BTreeMap<String, String>,
     caller: OnceCell<Caller>,
@@ -74,29 +77,36 @@ struct Clients {
 impl Session {
     /// Reads the environment and the profile files. Credentials are loaded by the first call.
     pub async fn load(options: &Options) -> Result<Self> {
-        if let Some(profile) = &options.profile {
-            check_profile(profile).await?;
+        let profiles = credentials::profiles(options.profile.as_deref()).await;
+        if let Some((profile, profiles)) = options.profile.as_ref().zip(profiles.as_ref()) {
+            check_profile(profile, profiles)?;
         }
         let region = aws_config::Region::new(find_region(options).await?.to_string());
-        let http = SharedHttpClient::new(Pools::default());
+        let http = SharedHttpClient::new(Pools::trusting(credentials::trusted_authorities(profiles.as_ref())?));
         let mut loader = aws_config::defaults(BehaviorVersion::latest())
             .region(region.clone())
             .http_client(http.clone())
             .timeout_config(timeouts());
+        let settings = ProviderConfig::without_region().with_region(Some(region.clone())).with_http_client(http);
         if let Some(profile) = &options.profile {
             // As in the AWS CLI, a profile named on the command line wins over keys in the environment.
-            let settings = ProviderConfig::without_region().with_region(Some(region.clone())).with_http_client(http);
             let credentials = ProfileFileCredentialsProvider::builder().configure(&settings).profile_name(profile);
             loader = loader.profile_name(profile).credentials_provider(credentials.build());
         }
-        let config = loader.load().await;
+        let mut config = loader.load().await;
         if let Some(endpoint) = config.endpoint_url()
             && !url::Url::parse(endpoint).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
         {
             let error = Error::bad_input(format!("the endpoint {endpoint:?} is not an http or https address"));
             return Err(error.help("correct AWS_ENDPOINT_URL, or endpoint_url in the profile"));
         }
-        Ok(Self::new(config, service_endpoints(), &Region::new(region)))
+        let has_keys = std::env::var_os("AWS_ACCESS_KEY_ID").is_some_and(|id| !id.is_empty());
+        if let Some(profiles) = profiles.filter(|_| options.profile.is_some() || !has_keys)
+            && let Some(source) = credentials::with_second_factor(&profiles, &config, &settings, options.user.as_ref())?
+        {
+            config = config.into_builder().credentials_provider(source).build();
+        }
+        Ok(Self::new(config, service_endpoints(), &Region::new(region), options.user.clone()))
     }
 
     /// A session on a cloud within this process. It reads nothing from the environment.
@@ -107,21 +117,27 @@ impl Session {
             .endpoint_url("http://cloud.invalid")
             .http_client(http)
             .credentials_provider(SharedCredentialsProvider::new(credentials))
-            .identity_cache(IdentityCache::no_cache())
             .sleep_impl(TokioSleep::new())
             .time_source(SystemTimeSource::new())
             .stalled_stream_protection(StalledStreamProtectionConfig::disabled());
-        Self::new(config.build(), BTreeMap::new(), &region)
+        Self::new(config.build(), BTreeMap::new(), &region, None)
     }
 
-    fn new(config: SdkConfig, endpoints: BTreeMap<String, String>, region: &Region) -> Self {
+    fn new(
+        config: SdkConfig,
+        endpoints: BTreeMap<String, String>,
+        region: &Region,
+        user: Option<Arc<dyn User>>,
+    ) -> Self {
+        let keys = config.credentials_provider().map(|source| Keys::new(source, user));
+        let mut config = config.into_builder().identity_cache(IdentityCache::no_cache());
+        config.set_credentials_provider(keys.clone().map(SharedCredentialsProvider::new));
         // Optional checksums make uploads aws-chunked, which many S3-compatible servers store as is.
         let config = config
-            .into_builder()
             .request_checksum_calculation(RequestChecksumCalculation::WhenRequired)
             .response_checksum_validation(ResponseChecksumValidation::WhenRequired)
             .build();
-        let account = Arc::new(Account { config, endpoints, caller: OnceCell::new(), regions: Mutex::default() });
+        let account = Arc::new(Account { config, keys, endpoints, caller: OnceCell::new(), regions: Mutex::default() });
         Self { clients: account.clients(region), account }
     }
 
@@ -147,9 +163,9 @@ impl Session {
             provider = provider.external_id(id);
         }
         let credentials = SharedCredentialsProvider::new(provider.build().await);
-        let config =
-            config.into_builder().credentials_provider(credentials).identity_cache(IdentityCache::lazy().build());
-        let session = Self::new(config.build(), self.account.endpoints.clone(), self.region());
+        let config = config.into_builder().credentials_provider(credentials);
+        let user = self.account.keys.as_ref().and_then(Keys::user);
+        let session = Self::new(config.build(), self.account.endpoints.clone(), self.region(), user);
         session.transport()?.identity().await.map_err(|error| {
             let help = "the role's trust policy and the caller's own policy must both allow sts:AssumeRole";
             error.during(format!("cannot assume {role}")).help(help)
@@ -159,6 +175,8 @@ impl Session {
 
     pub async fn caller(&self) -> Result<Caller> {
         let ask = || async {
+            // Outside the call's time limit, since loading credentials may wait for a person.
+            self.transport()?.identity().await?;
             let sts = aws_sdk_sts::Client::new(&self.clients.config);
             let identity = retry(|| bounded(sts.get_caller_identity().send())).await?;
             let named = identity.account.zip(identity.arn);
@@ -166,6 +184,13 @@ impl Session {
             Ok(Caller { account: AccountId::new(account), arn })
         };
         self.account.caller.get_or_try_init(ask).await.cloned()
+    }
+
+    /// For a presigned URL, which dies with the keys that signed it.
+    pub async fn make_keys_last(&self, needed: std::time::Duration) {
+        if let Some(keys) = &self.account.keys {
+            keys.make_last(needed).await;
+        }
     }
 
     /// A new client that retries by itself.
@@ -249,17 +274,13 @@ fn timeouts() -> TimeoutConfig {
 }
 
 /// The SDK takes a misspelt profile for an empty one.
-async fn check_profile(name: &str) -> Result<()> {
-    let profiles = aws_config::profile::load(&Default::default(), &Default::default(), &Default::default(), None).await;
-    match profiles {
-        Ok(profiles) if profiles.get_profile(name).is_none() => {
-            let unknown = Diagnostic::error(format!("there is no AWS profile called {name}"));
-            let unknown = unknown.help("aws configure list-profiles names them").suggest(name, profiles.profiles());
-            Err(unknown.into_error(ErrorKind::BadInput))
-        }
-        // Files that cannot be read are reported when credentials are loaded from them.
-        _ => Ok(()),
+fn check_profile(name: &str, profiles: &ProfileSet) -> Result<()> {
+    if profiles.get_profile(name).is_some() {
+        return Ok(());
     }
+    let unknown = Diagnostic::error(format!("there is no AWS profile called {name}"));
+    let unknown = unknown.help("aws configure list-profiles names them").suggest(name, profiles.profiles());
+    Err(unknown.into_error(ErrorKind::BadInput))
 }
 
 /// The instance metadata service is not asked: away from EC2 it takes seconds to fail.

@@ -8,7 +8,7 @@ use aws_config::SdkConfig;
 use aws_smithy_async::rt::sleep::TokioSleep;
 use aws_smithy_http_client::Connector;
 use aws_smithy_http_client::proxy::ProxyConfig;
-use aws_smithy_http_client::tls::{self, rustls_provider::CryptoMode};
+use aws_smithy_http_client::tls::{self, TlsContext, rustls_provider::CryptoMode};
 use aws_smithy_runtime_api::box_error::BoxError;
 use aws_smithy_runtime_api::client::auth::static_resolver::StaticAuthSchemeOptionResolver;
 use aws_smithy_runtime_api::client::auth::{AuthScheme, AuthSchemeEndpointConfig, AuthSchemeId, Sign};
@@ -33,14 +33,24 @@ type Timeouts = (Option<Duration>, Option<Duration>);
 
 /// One pool of connections for each pair of timeouts, since the instance metadata service asks for
 /// much shorter ones than everything else.
-#[derive(Debug, Default)]
-pub struct Pools(Mutex<HashMap<Timeouts, SharedHttpConnector>>);
+#[derive(Debug)]
+pub struct Pools {
+    authorities: TlsContext,
+    pools: Mutex<HashMap<Timeouts, SharedHttpConnector>>,
+}
+
+impl Pools {
+    pub fn trusting(authorities: TlsContext) -> Self {
+        Self { authorities, pools: Mutex::default() }
+    }
+}
 
 impl HttpClient for Pools {
     fn http_connector(&self, settings: &HttpConnectorSettings, _: &RuntimeComponents) -> SharedHttpConnector {
-        let mut pools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pools = self.pools.lock().unwrap_or_else(PoisonError::into_inner);
         let pool = pools.entry((settings.connect_timeout(), settings.read_timeout())).or_insert_with(|| {
-            SharedHttpConnector::new(Pool { settings: settings.clone(), plain: OnceLock::new(), tls: OnceLock::new() })
+            let (settings, authorities) = (settings.clone(), self.authorities.clone());
+            SharedHttpConnector::new(Pool { settings, authorities, plain: OnceLock::new(), tls: OnceLock::new() })
         });
         pool.clone()
     }
@@ -50,6 +60,7 @@ impl HttpClient for Pools {
 #[derive(Debug)]
 struct Pool {
     settings: HttpConnectorSettings,
+    authorities: TlsContext,
     plain: OnceLock<Connector>,
     tls: OnceLock<Connector>,
 }
@@ -66,7 +77,8 @@ impl HttpConnector for Pool {
         let connector = if request.uri().starts_with("http://") {
             self.plain.get_or_init(|| builder().build_http())
         } else {
-            self.tls.get_or_init(|| builder().tls_provider(tls::Provider::Rustls(CryptoMode::AwsLc)).build())
+            let provider = tls::Provider::Rustls(CryptoMode::AwsLc);
+            self.tls.get_or_init(|| builder().tls_provider(provider).tls_context(self.authorities.clone()).build())
         };
         connector.call(request)
     }

@@ -105,7 +105,8 @@ impl Schema {
         let lengths = stated("maxLength").filter_map(|length| usize::try_from(length.as_u64()?).ok());
         let limit = lengths.min().unwrap_or(USUAL_LENGTH).min(LONGEST_LENGTH);
         let patterns = stated("pattern").filter_map(Json::as_str);
-        let patterns: Vec<Regex> = patterns.filter_map(|pattern| Regex::new(&format!("^(?:{pattern})$")).ok()).collect();
+        let patterns: Vec<Regex> =
+            patterns.filter_map(|pattern| Regex::new(&format!("^(?:{pattern})$")).ok()).collect();
 
         let (long, random) = ("Aa1".repeat(LONGEST_LENGTH), "A1".repeat(RANDOM_LENGTH / 2));
         let fits = |length, alphabet| {

@@ -8,6 +8,7 @@ use clap::Args;
 use sha2::{Digest, Sha256};
 
 use super::interrupt::Interrupt;
+use super::prompt::AtTerminal;
 use super::render::activity::Naming;
 use super::screen::{Screen, Stream};
 use super::terminal::Terminal;
@@ -100,7 +101,9 @@ impl Context {
 
     async fn remote(&self) -> Result<(Session, StatePlace, Option<PathBuf>)> {
         let Global { region, profile, .. } = &self.global;
-        let options = aws::Options { region: region.as_ref().map(Region::to_string), profile: profile.clone() };
+        let user = Arc::new(AtTerminal { screen: self.screen.clone(), interrupt: self.interrupt.clone() });
+        let options =
+            aws::Options { user: Some(user), region: region.as_ref().map(Region::to_string), profile: profile.clone() };
         let session = Session::load(&options).await?;
         let cache = schema_cache(session.endpoint_override());
         Ok((session, self.global.state().map_or(StatePlace::DefaultBucket, StatePlace::Bucket), cache))

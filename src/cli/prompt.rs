@@ -11,7 +11,30 @@ use super::interrupt::{Interrupt, interrupted};
 use super::screen::{Screen, Stream};
 use super::text::{BOLD, Line};
 use super::tty::{Echo, Muted};
-use crate::error::{Error, Result};
+use crate::aws::User;
+use crate::error::{Diagnostic, Error, Result};
+
+/// The user, as credentials see them.
+pub struct AtTerminal {
+    pub screen: Screen,
+    pub interrupt: Interrupt,
+}
+
+impl User for AtTerminal {
+    fn ask_secret(&self, question: &str) -> Result<Option<SecretString>> {
+        secret(&self.screen, &self.interrupt, question)
+    }
+
+    fn warn(&self, warning: Diagnostic) {
+        self.screen.diagnose(Stream::Messages, &[warning]);
+    }
+}
+
+impl std::fmt::Debug for AtTerminal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("AtTerminal")
+    }
+}
 
 pub fn is_possible() -> bool {
     io::stdin().is_terminal() && Stream::Messages.is_terminal()

@@ -81,7 +81,8 @@ pub fn allow(policy: &mut Policy, schema: &Schema, properties: &Value, region: &
     let is_set = |setting| properties.walk().any(|value| value.get(setting).is_some());
     let roles = schema.entries(LINKED_ROLES).filter(|role| role.only_with.is_none_or(is_set));
     let partition = region.partition().name;
-    let arns = roles.map(|role| format!("arn:{partition}:iam::*:role/aws-service-role/{}.amazonaws.com/*", role.service));
+    let arns =
+        roles.map(|role| format!("arn:{partition}:iam::*:role/aws-service-role/{}.amazonaws.com/*", role.service));
     policy.allow("ServiceLinkedRoles", ["iam:CreateServiceLinkedRole"], arns);
     policy.allow("ResourceHandlers", schema.entry(READS).copied().unwrap_or_default(), [EVERYTHING]);
 }

@@ -85,7 +85,12 @@ pub fn trust_policy() -> Json {
 }
 
 impl Needs {
-    fn allow_resource(&mut self, declared: &Declaration, bucket: &StateBucket, environment: &Environment) -> Result<()> {
+    fn allow_resource(
+        &mut self,
+        declared: &Declaration,
+        bucket: &StateBucket,
+        environment: &Environment,
+    ) -> Result<()> {
         let schema = provider::with_direct_types(Catalog::default()).get(&declared.type_name)?;
         if schema.route() == Route::CloudControl {
             let handlers = [Handler::Create, Handler::Read, Handler::Update, Handler::Delete];

@@ -37,6 +37,11 @@ impl S3Store {
         Self { bucket, prefix: String::new(), default: Some(default) }
     }
 
+    /// Renews the keys that sign addresses, if they would expire sooner.
+    pub async fn make_keys_last(&self, needed: Duration) {
+        self.bucket.session().make_keys_last(needed).await;
+    }
+
     /// An address to which anyone may PUT the object for a while, with any `Content-Type`.
     pub async fn presign_put(&self, key: &str, lifetime: Duration) -> Result<String> {
         let settings = PresigningConfig::expires_in(lifetime).map_err(|error| Error::failed(error.to_string()))?;

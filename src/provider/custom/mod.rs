@@ -95,6 +95,7 @@ impl Provider for CustomProvider {
             return message::outcome(request, &response).map(Progress::Done);
         }
         let message = Message::new(mutation)?;
+        self.store.make_keys_last(message.timeout).await;
         let url = self.store.presign_put(&response_key(request.token), URL_LIFETIME).await;
         let event = message.event(request, &url.map_err(|error| Failure::rejected(error.to_string()))?);
         match self.send(message.handler, &event).await {

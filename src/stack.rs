@@ -1,9 +1,13 @@
 //! A stack as it should be: what a template compiles to, and what the planner aims for.
 
+mod nesting;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub use nesting::{resources_at, resources_within, spelt_out, stacks_before};
 
 use crate::error::Location;
 use crate::names::{Address, ExportName, StackId, StackKey, TypeName};
@@ -92,6 +96,7 @@ pub struct Declaration {
     #[serde(default, skip_serializing_if = "Tags::is_empty")]
     pub stack_tags: Tags,
     /// Every resource of the stack that must exist first: those it reads, and its `DependsOn`.
+    /// The address of a nested stack stands for all of that one's resources.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub depends_on: BTreeSet<Address>,
     #[serde(default, skip_serializing_if = "Policy::is_delete")]

@@ -123,11 +123,11 @@ impl<'a> SecretResolver<'a> {
             pieces.inspect(|pieces| self.accounts.redactor.add_json(pieces));
         }
         // The function's own message could quote a piece of the secret.
-        value.substitute(text_of).map_err(|error: FunctionError| {
-            Error::failed(format!(
-                "Fn::{:?} cannot work with the value of the secret that it was given",
-                error.function
-            ))
+        value.substitute(text_of).map_err(|error: FunctionError| match error {
+            FunctionError::Wrong { function, .. } => {
+                Error::failed(format!("Fn::{function:?} cannot work with the value of the secret that it was given"))
+            }
+            FunctionError::TooLarge => Error::failed(error.to_string()),
         })
     }
 

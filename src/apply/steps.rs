@@ -13,7 +13,7 @@ use petgraph::visit::{Dfs, EdgeRef};
 use super::{LockedStack, Upload};
 use crate::names::TypeName;
 use crate::plan::{PerStack, ResourceRef, StackIndex, Wiring, break_cycles};
-use crate::stack::Declaration;
+use crate::stack::{Declaration, resources_at};
 
 use crate::value::Reference;
 
@@ -147,13 +147,13 @@ fn add_cleanups<'a>(
     let mut nodes = BTreeMap::new();
     for change in &plan.changes {
         let address = &change.address;
-        nodes.entry(address).or_insert_with(|| order.add_node(Step::Cleanup(ResourceRef { stack, address })));
+        nodes.entry(address.clone()).or_insert_with(|| order.add_node(Step::Cleanup(ResourceRef { stack, address })));
     }
     let mut by_type: BTreeMap<&str, Vec<NodeIndex>> = BTreeMap::new();
     for (address, record) in target.state.records() {
         let Some(&node) = nodes.get(address) else { continue };
-        let dependencies = record.declared().depends_on.iter().filter_map(|address| nodes.get(address));
-        order.extend_with_edges(dependencies.map(|dependency| (node, *dependency)));
+        let dependencies = record.declared().depends_on.iter().flat_map(|address| resources_at(&nodes, address));
+        order.extend_with_edges(dependencies.map(|(_, dependency)| (node, *dependency)));
         by_type.entry(record.type_name().as_str()).or_default().push(node);
     }
     break_cycles(&mut order);

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::names::Address;
-use crate::stack::Stack;
+use crate::stack::{Declaration, Stack, spelt_out};
 use crate::value::{Attribute, DynamicReference, Function, Reference, Secret, Value};
 
 /// The resources that a reference can name, with their fixed names.
@@ -21,12 +21,16 @@ pub fn tie_to_sources(stack: &mut Stack, catalog: &Catalog) -> Result<()> {
             (address.clone(), declared.properties.get("Name").and_then(Value::as_str).map(str::to_owned))
         })
         .collect();
-    for declared in stack.resources.values_mut() {
-        let before = declared.depends_on.iter().filter_map(|address| sources.get_key_value(address));
-        let before: Sources = before.map(|(address, name)| (address.clone(), name.clone())).collect();
-        if !before.is_empty() {
-            tie(&mut declared.properties, &before)?;
-        }
+    let readers =
+        stack.resources.iter().filter(|(_, declared)| !sources.is_empty() && declared.properties.has_reference());
+    let with_sources = |(address, declared): (&Address, &Declaration)| {
+        let before = spelt_out(&stack.resources, &declared.depends_on).into_iter();
+        let before = before.filter_map(|address| Some((address.clone(), sources.get(address)?.clone())));
+        (address.clone(), before.collect())
+    };
+    let readers: BTreeMap<Address, Sources> = readers.map(with_sources).collect();
+    for (address, declared) in &mut stack.resources {
+        readers.get(address).map_or(Ok(()), |before| tie(&mut declared.properties, before))?;
     }
     Ok(())
 }

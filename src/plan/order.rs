@@ -8,7 +8,7 @@ use petgraph::visit::EdgeRef;
 
 use super::{StackIndex, Wiring};
 use crate::names::Address;
-use crate::stack::Declaration;
+use crate::stack::{Declaration, resources_at};
 
 /// An address in one of the run's stacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,7 +27,9 @@ impl<'a> Wiring<'a> {
     /// The declared resources that must be ready before this one.
     pub fn dependencies(&self, place: ResourceRef<'a>, declared: &'a Declaration) -> BTreeSet<ResourceRef<'a>> {
         let stack = place.stack;
-        let own = declared.depends_on.iter().map(|address| ResourceRef { stack, address });
+        let own =
+            declared.depends_on.iter().flat_map(|address| resources_at(&self.targets[stack].stack.resources, address));
+        let own = own.map(|(address, _)| ResourceRef { stack, address });
         let read = declared.reads().into_iter().flat_map(|read| self.sources(stack, read)).map(|(source, _)| source);
         own.chain(read)
             .filter(|source| self.targets[source.stack].stack.resources.contains_key(source.address))

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::catalog::Schema;
 use crate::error::{Diagnostic, Result};
-use crate::stack::Declaration;
+use crate::stack::{Declaration, Stack, spelt_out};
 use crate::state::{Config, Record};
 use crate::value::{Attribute, Reference, Value};
 
@@ -142,7 +142,7 @@ impl<'a> Planner<'a> {
                 }
             };
         self.planned[place.stack].bookkeeping |= config != record.config || record.delete_failed;
-        change.aspects = aspects(record.declared(), wanted.declared);
+        change.aspects = aspects(record.declared(), wanted.declared, &self.goal.targets[place.stack].stack);
         change.reruns = self.must_rerun(wanted, record);
 
         let certainty = match trigger {
@@ -279,14 +279,16 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn aspects(before: &Declaration, after: &Declaration) -> Vec<SettingChange> {
+fn aspects(before: &Declaration, after: &Declaration, stack: &Stack) -> Vec<SettingChange> {
     let changed = |name, describe: &dyn Fn(&Declaration) -> String| {
         SettingChange::if_changed(name, describe(before), describe(after))
     };
     let changes = [
         changed("DeletionPolicy", &|declared| format!("{:?}", declared.deletion_policy)),
         changed("UpdateReplacePolicy", &|declared| format!("{:?}", declared.update_replace_policy)),
-        changed("DependsOn", &|declared| listed(declared.depends_on.iter().map(ToString::to_string))),
+        changed("DependsOn", &|declared| listed(declared.depends_on.iter().map(ToString::to_string)))
+            // Format 1 names each resource of a nested stack, where the stack's address now does.
+            .filter(|_| !before.depends_on.iter().eq(spelt_out(&stack.resources, &after.depends_on))),
     ];
     changes.into_iter().flatten().collect()
 }

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::names::{Environment, ExportName, StackKey};
 use crate::stack::{Declaration, Output, Tags};
 use crate::state::{Config, Input, Outputs, Record, StoredOutput};
+use crate::template::{Budget, GROWTH, Size};
 use crate::value::{Attribute, Reference, Value};
 
 /// The values that exist so far: foreseen ones while planning, real ones while applying.
@@ -32,12 +33,19 @@ pub struct Wiring<'a> {
     exports: HashMap<(Environment, &'a ExportName), (StackIndex, &'a Output)>,
     /// For each stack, those of the run whose outputs it reads.
     read_stacks: PerStack<BTreeSet<StackIndex>>,
+    growth: Budget,
 }
 
 impl<'a> Wiring<'a> {
     pub fn new(targets: &'a PerStack<Target>) -> Result<Self> {
         let indexes = targets.iter_enumerated().map(|(index, target)| (target.key(), index)).collect();
-        let mut wiring = Self { targets, indexes, exports: HashMap::new(), read_stacks: PerStack::new() };
+        let mut wiring = Self {
+            targets,
+            indexes,
+            exports: HashMap::new(),
+            read_stacks: PerStack::new(),
+            growth: Budget::new(GROWTH),
+        };
         for (index, target) in targets.iter_enumerated() {
             for output in target.stack.outputs.values() {
                 let Some(name) = &output.export else { continue };
@@ -157,6 +165,7 @@ impl<'a> Wiring<'a> {
             scalar @ (Value::Bool(_) | Value::Number(_)) => scalar.as_text().unwrap_or_default().into(),
             other => other,
         };
+        self.account_for(&output.value, &value, &inputs)?;
         Ok(StoredOutput { value, declared: output.clone(), inputs })
     }
 
@@ -185,8 +194,20 @@ impl<'a> Wiring<'a> {
             known.record(place).filter(|old| old.config.declared == *declared && old.config.inputs == inputs);
         match unchanged {
             Some(old) => Ok(Config::new(declared.clone(), old.applied().clone(), inputs)),
-            None => shape(declared.clone(), inputs, schema),
+            None => {
+                let config = shape(declared.clone(), inputs, schema)?;
+                self.account_for(&declared.properties, config.applied(), &config.inputs).map(|()| config)
+            }
         }
+    }
+
+    /// The compiler bounds a template, but not what its functions make of values that come later.
+    fn account_for(&self, declared: &Value, resolved: &Value, inputs: &[Input]) -> Result<()> {
+        let mut growth = Size::growth(declared, resolved);
+        inputs.iter().for_each(|input| growth.add(Size::growth(&Value::Null, &input.value)));
+        self.growth.spend(growth).map_err(|excess| {
+            Error::bad_input(format!("with the values that they read filled in, the run's stacks grow by {excess}"))
+        })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Every bound on a template. Each is far above real use, and there to turn a crash into a message.
 
+use std::cell::Cell;
+
 use crate::value::{Secret, Value};
 
 pub const FILE_BYTES: usize = 32 << 20;
@@ -18,6 +20,8 @@ pub const NESTED_STACK_LEVELS: usize = 16;
 pub const DEPENDENCIES: usize = 2_000_000;
 /// Each takes tens of milliseconds to hash.
 pub const NO_ECHO_PARAMETERS: usize = 500;
+/// Four times what a whole Cloud Control request may hold.
+pub const NO_ECHO_BYTES: usize = 1 << 20;
 pub const REGEX_BACKTRACKS: usize = 100_000;
 pub const REGEX_BYTES: usize = 4 << 20;
 pub const DIAGNOSTICS: usize = 100;
@@ -30,6 +34,11 @@ pub const NAME_BYTES: usize = 255;
 pub const DOCUMENT: Size = Size { values: 2_000_000, bytes: 64 << 20 };
 /// All that one compilation makes or copies, intermediate results included.
 pub const COMPILATION: Size = Size { values: 4_000_000, bytes: 256 << 20 };
+/// The nested templates of one stack, which are all in memory at once.
+pub const NESTED_TEMPLATES: Size = Size { values: 4_000_000, bytes: 128 << 20 };
+/// What properties and outputs grow by as the values that they read, or NoEcho values, are filled
+/// in. A run holds several copies of it.
+pub const GROWTH: Size = Size { values: 2_000_000, bytes: 64 << 20 };
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Size {
@@ -70,6 +79,11 @@ impl Size {
         (size, levels)
     }
 
+    pub fn growth(from: &Value, to: &Value) -> Self {
+        let ((from, _), (to, _)) = (Self::of_value(from), Self::of_value(to));
+        Self { values: to.values.saturating_sub(from.values), bytes: to.bytes.saturating_sub(from.bytes) }
+    }
+
     pub fn add(&mut self, other: Self) {
         self.values = self.values.saturating_add(other.values);
         self.bytes = self.bytes.saturating_add(other.bytes);
@@ -82,5 +96,25 @@ impl Size {
         } else {
             (self.bytes > limit.bytes).then(|| format!("more than {} MiB of text", limit.bytes >> 20))
         }
+    }
+}
+
+/// A limit on what many things come to together.
+pub struct Budget {
+    limit: Size,
+    spent: Cell<Size>,
+}
+
+impl Budget {
+    pub fn new(limit: Size) -> Self {
+        Self { limit, spent: Cell::default() }
+    }
+
+    /// The error is the part of the limit that has been passed, in words.
+    pub fn spend(&self, size: Size) -> Result<(), String> {
+        let mut spent = self.spent.get();
+        spent.add(size);
+        self.spent.set(spent);
+        spent.excess(self.limit).map_or(Ok(()), Err)
     }
 }

@@ -20,7 +20,7 @@ use secrecy::SecretString;
 
 pub use compile::{compile, no_echo_parameters};
 pub use facts::{Facts, Listing, Need, SsmFact, TemplateLocation};
-pub use limits::DIAGNOSTICS;
+pub use limits::{Budget, DIAGNOSTICS, GROWTH, NESTED_TEMPLATES, Size};
 pub use parameter_file::read_parameter_file;
 
 use crate::error::{Diagnostic, Error, Location, Result};
@@ -58,6 +58,19 @@ impl Template {
         let types = self.section("Resources").iter().filter_map(|resource| resource.value.get("Type")?.spelling());
         let distinct: BTreeSet<&str> = types.collect();
         distinct.into_iter().map(TypeName::new).filter(compile::is_in_registry).collect()
+    }
+
+    /// What keeping the result of a read takes. An error keeps the text that it points into.
+    pub fn size_of(read: &Result<Self>) -> Size {
+        match read {
+            Ok(Self { document, .. }) => {
+                Size { bytes: document.size.bytes.max(document.source.text.len()), ..document.size }
+            }
+            Err(error) => {
+                let place = error.diagnostics.iter().find_map(|diagnostic| diagnostic.location.as_ref());
+                Size::of_text(place.map_or("", |place| &place.source.text))
+            }
+        }
     }
 
     pub fn parameter_names(&self) -> impl Iterator<Item = &str> {

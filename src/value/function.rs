@@ -11,6 +11,8 @@ use crate::error::Error;
 /// Nested joins and splits grow text exponentially, so each result is bounded.
 const MAX_TEXT_BYTES: usize = 32 << 20;
 const MAX_PIECES: usize = 100_000;
+/// Of the results and the supplied values of one substitution together.
+pub(super) const MAX_SUBSTITUTED_BYTES: usize = 128 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Function {
@@ -42,10 +44,11 @@ pub struct Call {
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("Fn::{function:?} {problem}")]
-pub struct FunctionError {
-    pub function: Function,
-    problem: String,
+pub enum FunctionError {
+    #[error("Fn::{function:?} {problem}")]
+    Wrong { function: Function, problem: String },
+    #[error("its functions and references come to more than {} MiB", MAX_SUBSTITUTED_BYTES >> 20)]
+    TooLarge,
 }
 
 impl From<FunctionError> for Error {
@@ -72,7 +75,7 @@ impl Function {
         match self.evaluate(&arguments) {
             Ok(value) => Ok(value),
             Err(Stop::Waiting) => Ok(Value::Call(Box::new(Call { function: self, arguments }))),
-            Err(Stop::Wrong(problem)) => Err(FunctionError { function: self, problem }),
+            Err(Stop::Wrong(problem)) => Err(FunctionError::Wrong { function: self, problem }),
         }
     }
 

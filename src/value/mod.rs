@@ -141,18 +141,33 @@ impl Value {
         &self,
         supply: &mut impl FnMut(&Value) -> Result<Option<Value>, E>,
     ) -> Result<Value, E> {
-        let mut each =
-            |items: &[Value]| -> Result<Vec<Value>, E> { items.iter().map(|item| item.substitute(supply)).collect() };
-        Ok(match self {
-            Self::List(items) => Self::list(each(items)?),
-            Self::Call(call) => call.function.apply(each(&call.arguments)?)?,
+        self.substitute_within(&mut { function::MAX_SUBSTITUTED_BYTES }, supply)
+    }
+
+    fn substitute_within<E: From<FunctionError>>(
+        &self,
+        room: &mut usize,
+        supply: &mut impl FnMut(&Value) -> Result<Option<Value>, E>,
+    ) -> Result<Value, E> {
+        let mut inner = |value: &Value| value.substitute_within(room, supply);
+        let made = match self {
+            Self::List(items) => return Ok(Self::list(items.iter().map(inner).collect::<Result<Vec<_>, E>>()?)),
             Self::Map(entries) => {
-                let entries = entries.iter().map(|(key, value)| Ok((key.clone(), value.substitute(supply)?)));
-                Self::map(entries.collect::<Result<Vec<_>, E>>()?)
+                let entries = entries.iter().map(|(key, value)| Ok((key.clone(), inner(value)?)));
+                return Ok(Self::map(entries.collect::<Result<Vec<_>, E>>()?));
+            }
+            Self::Call(call) => {
+                match call.function.apply(call.arguments.iter().map(inner).collect::<Result<_, E>>()?)? {
+                    waiting @ Self::Call(_) => return Ok(waiting),
+                    result => result,
+                }
             }
             Self::Unknown(_) | Self::Secret(_) => supply(self)?.unwrap_or_else(|| self.clone()),
-            known => known.clone(),
-        })
+            known => return Ok(known.clone()),
+        };
+        let bytes = made.walk().map(|part| size_of::<Self>() + part.as_text().map_or(0, str::len)).sum();
+        *room = room.checked_sub(bytes).ok_or(FunctionError::TooLarge)?;
+        Ok(made)
     }
 
     /// [`Value::substitute`] for unknowns alone.

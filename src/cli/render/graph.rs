@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use crate::cli::text::escape;
 use crate::names::Address;
 use crate::redact::Redactor;
-use crate::stack::Stack;
+use crate::stack::{Stack, resources_at};
 use crate::value::Reference;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -81,7 +81,9 @@ impl<'a> Chart<'a> {
         let (resource, mut read_stacks) =
             (|address: &'a Address| Node::Resource(number, address.declared()), BTreeSet::new());
         for (address, declared) in &stack.resources {
-            declared.depends_on.iter().for_each(|first| self.connect(resource(first), resource(address), Arrow::Order));
+            for (first, _) in declared.depends_on.iter().flat_map(|first| resources_at(&stack.resources, first)) {
+                self.connect(resource(first), resource(address), Arrow::Order);
+            }
             for read in declared.reads() {
                 if let Reference::Resource { address: source, .. } = read {
                     self.connect(resource(source), resource(address), Arrow::Value);

@@ -1,7 +1,8 @@
 //! The order among declared resources, turned into an order among deployed ones.
 //!
 //! A declared resource is deployed as one resource, as several (an expansion), or as none (a nested
-//! stack, a wait condition). To depend on one of the last kind is to depend on all that it does.
+//! stack, a wait condition). To depend on one of the last kind is to depend on all that it does,
+//! where a nested stack's own address stands for its resources.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -12,7 +13,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::diagnostics::Diagnostics;
 use crate::error::{Diagnostic, Error, Location, Result};
 use crate::names::Address;
-use crate::stack::Stack;
+use crate::stack::{Stack, resources_at, resources_within, stacks_before};
 use crate::template::limits;
 use crate::value::{Reference, Value};
 
@@ -65,9 +66,10 @@ impl Graph {
                     continue;
                 }
             };
-            let (_, vertex) = graph[node];
+            let (declared_at, vertex) = graph[node];
             let earlier = || graph.neighbors(node).map(|earlier| &stands_for[earlier.index()]);
-            dependencies += earlier().map(Vec::len).sum::<usize>() * vertex.deployed_as.len().max(1);
+            let resources = earlier().flatten().map(|address| resources_at(&stack.resources, address).count());
+            dependencies += resources.sum::<usize>() * vertex.deployed_as.len().max(1);
             if dependencies > limits::DEPENDENCIES {
                 let message = format!("{file} has more than {} dependencies between resources", limits::DEPENDENCIES);
                 return Err(Error::bad_input(message).help("use less DependsOn between large nested stacks"));
@@ -79,7 +81,7 @@ impl Graph {
                 }
             }
             stands_for[node.index()] = if vertex.deployed_as.is_empty() {
-                depends_on.into_iter().collect()
+                abridged(depends_on, declared_at, stack)
             } else {
                 vertex.deployed_as.clone()
             };
@@ -97,6 +99,17 @@ impl Graph {
         }
         graph
     }
+}
+
+/// What to depend on in place of the undeployed resource at `address`.
+fn abridged(mut depends_on: BTreeSet<Address>, address: &Address, stack: &Stack) -> Vec<Address> {
+    if resources_within(&stack.resources, address).next().is_some() {
+        let inside = address.child("");
+        let implied: BTreeSet<&Address> = stacks_before(&stack.resources, address).collect();
+        depends_on.retain(|other| !other.as_str().starts_with(inside.as_str()) && !implied.contains(other));
+        depends_on.insert(address.clone());
+    }
+    depends_on.into_iter().collect()
 }
 
 /// From each resource to those that it depends on.

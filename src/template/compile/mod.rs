@@ -123,6 +123,7 @@ impl<'a> Run<'a> {
         }
         self.graph.link(&mut self.stack, &mut self.diagnostics, &template.document.source.name)?;
         let warnings = self.diagnostics.finish()?;
+        self.no_echo.check_growth(&self.stack)?;
         let no_echo = self.no_echo.hash_into(&mut self.stack, self.inputs)?;
         let unread_no_echo = self.no_echo.without(&no_echo);
         let external_reads = self.external_reads.into_iter().collect();

@@ -7,13 +7,13 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::scope::Scope;
 use super::{Run, Step};
-use crate::error::{Diagnostic, Result};
+use crate::error::{Diagnostic, Error, Result};
 use crate::names::StackKey;
 use crate::stack::Stack;
-use crate::template::limits;
+use crate::template::limits::{self, Budget, Size};
 use crate::template::tree::Span;
 use crate::template::{Inputs, Parameters};
-use crate::value::{DynamicReference, Secret, Value};
+use crate::value::{DynamicReference, FunctionError, Secret, Value};
 
 /// The text of each parameter, by its name within the root stack.
 #[derive(Default)]
@@ -24,6 +24,13 @@ impl Scope<'_, '_> {
         if text.is_empty() {
             return Ok(text.into());
         }
+        if text.len() > limits::NO_ECHO_BYTES {
+            let most = limits::NO_ECHO_BYTES >> 20;
+            return Err(
+                self.report(Diagnostic::error(format!("the NoEcho parameter {parameter} is longer than {most} MiB")))
+            );
+        }
+        self.spend(Size::of_text(text), span)?;
         if DynamicReference::occurs_in(text) {
             // A reference on its own tells only where the secret is, and must stay text to be resolved.
             return match DynamicReference::find_all(text).as_deref() {
@@ -64,6 +71,28 @@ impl NoEcho {
             }
             _ => None,
         }
+    }
+
+    /// A secret takes no room until the deploy fills it in, which is too late to refuse the template.
+    pub fn check_growth(&self, stack: &Stack) -> Result<()> {
+        let budget = Budget::new(limits::GROWTH);
+        let properties = stack.resources.iter().map(|(address, declared)| (address, &declared.properties));
+        for (address, value) in properties.filter(|(_, value)| !self.0.is_empty() && value.has_secret()) {
+            let filled = value.substitute::<FunctionError>(&mut |leaf| match leaf {
+                Value::Secret(secret) => Ok(self.text_of(secret).map(Value::from)),
+                _ => Ok(None),
+            });
+            let spent = match filled {
+                Ok(filled) => budget.spend(Size::growth(value, &filled)),
+                Err(FunctionError::TooLarge) => Err("too much".to_owned()),
+                // The deploy reports it, in words that quote no secret.
+                Err(FunctionError::Wrong { .. }) => Ok(()),
+            };
+            spent.map_err(|excess| {
+                Error::bad_input(format!("with its NoEcho values filled in, the stack grows by {excess}, at {address}"))
+            })?;
+        }
+        Ok(())
     }
 
     pub fn without(mut self, read: &[(Secret, SecretString)]) -> Parameters {

@@ -118,9 +118,13 @@ fn check(bytes: &[u8], missing_parameters: MissingParameters) -> Option<Stack> {
     assert!(!leaks(format!("{} {:?}", json!(stack), described(&compiled.warnings))));
     for (address, resource) in &stack.resources {
         assert!(stack.origins.contains_key(address) && resource.properties.as_map().is_some());
-        assert!(resource.depends_on.iter().all(|other| other != address && stack.resources.contains_key(other)));
+        let earlier = crate::stack::spelt_out(&stack.resources, &resource.depends_on);
+        assert!(!earlier.contains(address));
+        assert!(
+            resource.depends_on.iter().all(|other| crate::stack::resources_at(&stack.resources, other).count() > 0)
+        );
         for read in resource.reads() {
-            assert!(!matches!(read, Reference::Resource { address, .. } if !resource.depends_on.contains(address)));
+            assert!(!matches!(read, Reference::Resource { address, .. } if !earlier.contains(address)));
         }
         assert!(
             resource

@@ -57,7 +57,7 @@ fn order_tags_and_retention_cross_the_boundary() {
     let topic = &stack.resources["Child/Topic"];
     assert_eq!((depends_on(topic), topic.deletion_policy), (vec!["Key"], Policy::Retain));
     assert_eq!(json!(topic.stack_tags), json!({"a": "child", "b": "root"}));
-    assert_eq!(depends_on(&stack.resources["Last"]), ["Child/Queue", "Child/Topic", "Key"]);
+    assert_eq!(depends_on(&stack.resources["Last"]), ["Child", "Key"]);
 }
 
 #[test]

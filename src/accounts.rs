@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use dashmap::DashMap;
 
-use crate::aws::Session;
+use crate::aws::{Cloud, Identities, Session};
 use crate::catalog::{Catalog, Loader};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::names::{AccountId, Environment, StackKey, TypeName};
 use crate::provider::{self, Providers, Responses};
 use crate::redact::Redactor;
@@ -33,6 +33,7 @@ pub struct Accounts {
     /// The caller's ARN.
     pub caller: String,
     pub redactor: Redactor,
+    pub identities: Identities,
     caller_account: AccountId,
     session: Session,
     settings: Settings,
@@ -58,11 +59,24 @@ impl Accounts {
     pub async fn connect(session: Session, settings: Settings, redactor: Redactor) -> Result<Self> {
         let caller = session.caller().await?;
         let environments = DashMap::new();
-        Ok(Self { caller: caller.arn, redactor, caller_account: caller.account, session, settings, environments })
+        let identities = Identities::new(session.clone(), caller.account.clone());
+        Ok(Self {
+            caller: caller.arn,
+            redactor,
+            identities,
+            caller_account: caller.account,
+            session,
+            settings,
+            environments,
+        })
     }
 
     pub fn is_local(&self) -> bool {
         matches!(self.settings.state, StatePlace::Local(_))
+    }
+
+    pub fn cloud(&self) -> Cloud<'_> {
+        if self.is_local() { Cloud::Local(&self.session) } else { Cloud::Aws(&self.identities) }
     }
 
     /// The caller's account, with the default region.
@@ -80,24 +94,27 @@ impl Accounts {
     }
 
     pub async fn load(&self, key: &StackKey) -> Result<Stored> {
-        let stored = self.of(key)?.backend.load(&key.name).await?;
+        let mut stored = self.of(key)?.backend.load(&key.name).await?;
+        // The same key, but one that prints apart from its namesakes.
+        stored.state.key = key.clone();
         for (_, record) in stored.state.records().filter(|(_, record)| record.secret_identifier) {
             self.redactor.add_identifier(record.identifier.as_str());
         }
         Ok(stored)
     }
 
-    fn session_in(&self, account: &AccountId) -> Result<&Session> {
-        if *account == self.caller_account {
-            Ok(&self.session)
-        } else {
-            Err(Error::bad_input(format!("there are no credentials for account {account}")))
-        }
+    /// `--role-arn` is for the account that it is in. A deploy role may only pass the execution role on.
+    pub fn service_role(&self, environment: &Environment) -> Option<String> {
+        let is_for_here = |arn: &String| {
+            let owner = AccountId::of_arn(arn).filter(|owner| self.identities.reaches(owner));
+            *owner.as_ref().unwrap_or(&self.caller_account) == environment.account
+        };
+        self.settings.role_arn.clone().filter(is_for_here).or_else(|| self.identities.roles_in(environment)?.execution)
     }
 
     fn enter(&self, environment: &Environment) -> Result<Regional> {
         let Environment { account, region } = environment;
-        let session = self.session_in(account)?.in_region(region);
+        let session = self.identities.session(environment)?;
         let in_bucket = |store: S3Store| -> (Arc<dyn Store>, Responses) {
             let store = Arc::new(store);
             (store.clone(), Responses::Bucket(store))
@@ -114,7 +131,7 @@ impl Accounts {
             backend: StateBackend::new(store, environment.clone()),
             providers: Providers::new(
                 session.clone(),
-                provider::Settings { role_arn: self.settings.role_arn.clone(), responses },
+                provider::Settings { role_arn: self.service_role(environment), responses },
             ),
             schemas: Loader::new(Arc::new(session.clone()), cache),
             environment: environment.clone(),

@@ -90,6 +90,14 @@ pub fn is_plain_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }
 
+/// `*` stands for any text.
+pub fn fits_wildcards(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    between.and_then(|text| middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))).is_some()
+}
+
 impl AccountId {
     /// `None` if the text is no ARN, or one without an account.
     pub fn of_arn(arn: &str) -> Option<Self> {
@@ -187,11 +195,83 @@ pub struct StackKey {
     pub name: StackName,
     pub region: Region,
     pub account: AccountId,
+    #[serde(skip)]
+    label: Label,
+}
+
+/// How much of a key is printed. It is no part of the key's identity.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+enum Label {
+    #[default]
+    Name,
+    WithRegion,
+    WithEnvironment,
+}
+
+impl PartialEq for Label {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Ord for Label {
+    fn cmp(&self, _: &Self) -> std::cmp::Ordering {
+        std::cmp::Ordering::Equal
+    }
+}
+
+impl PartialOrd for Label {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl std::hash::Hash for Label {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
 }
 
 impl StackKey {
     pub fn new(name: StackName, Environment { account, region }: &Environment) -> Self {
-        Self { name, region: region.clone(), account: account.clone() }
+        Self { name, region: region.clone(), account: account.clone(), label: Label::Name }
+    }
+
+    /// Reads what [`fmt::Display`] writes: `Api`, `Api@REGION` or `Api@ACCOUNT/REGION`.
+    pub fn parse(text: &str, default: &Environment) -> Result<Self, String> {
+        let Some((name, place)) = text.split_once('@') else { return Ok(Self::new(text.parse()?, default)) };
+        let (label, account, region) = match place.split_once('/') {
+            Some((account, region)) => (Label::WithEnvironment, account, region),
+            None => (Label::WithRegion, default.account.as_str(), place),
+        };
+        if !is_plain_name(account) || !is_plain_name(region) {
+            return Err("after an @ comes REGION or ACCOUNT/REGION".to_owned());
+        }
+        Ok(Self { name: name.parse()?, region: Region::new(region), account: AccountId::new(account), label })
+    }
+
+    /// Makes the keys that share a name print with as much of their environment as tells them apart.
+    pub fn tell_apart<'a>(keys: impl IntoIterator<Item = &'a mut Self>) {
+        let mut by_name = std::collections::BTreeMap::<StackName, Vec<&mut Self>>::new();
+        keys.into_iter().for_each(|key| by_name.entry(key.name.clone()).or_default().push(key));
+        for namesakes in by_name.into_values() {
+            let Some(first) = namesakes.first().map(|key| key.environment()) else { continue };
+            let label = if namesakes.iter().any(|key| key.account != first.account) {
+                Label::WithEnvironment
+            } else if namesakes.iter().any(|key| key.region != first.region) {
+                Label::WithRegion
+            } else {
+                continue;
+            };
+            namesakes.into_iter().for_each(|key| key.label = label);
+        }
+    }
+
+    /// Each way in which a user may write the stack, the most exact last.
+    pub fn spellings(&self) -> [String; 3] {
+        [Label::Name, Label::WithRegion, Label::WithEnvironment].map(|label| Self { label, ..self.clone() }.to_string())
+    }
+
+    pub fn answers_to(&self, text: &str) -> bool {
+        self.spellings().iter().any(|spelling| spelling == text)
     }
 
     pub fn environment(&self) -> Environment {
@@ -206,7 +286,12 @@ impl StackKey {
 
 impl fmt::Display for StackKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.name.fmt(f)
+        let Self { name, region, account, label } = self;
+        match label {
+            Label::Name => name.fmt(f),
+            Label::WithRegion => f.pad(&format!("{name}@{region}")),
+            Label::WithEnvironment => f.pad(&format!("{name}@{account}/{region}")),
+        }
     }
 }
 
@@ -220,6 +305,19 @@ mod tests {
         assert_eq!(address.declared(), "Child/Policy");
         assert_eq!((address.logical_id(), address.part()), ("Policy", Some("team/api")));
         assert!(address.answers_to("Child/Policy") && !address.answers_to("Policy"));
+    }
+
+    #[test]
+    fn namesakes_print_as_they_are_selected() {
+        let home = Environment { account: AccountId::new("1"), region: Region::new("east") };
+        let key = |text| StackKey::parse(text, &home).unwrap();
+        let mut keys = ["Api", "Api@1/west", "Db", "Db@2/east", "Web"].map(key);
+        StackKey::tell_apart(&mut keys);
+        let printed = keys.each_ref().map(ToString::to_string);
+        assert_eq!(printed, ["Api@east", "Api@west", "Db@1/east", "Db@2/east", "Web"]);
+        assert_eq!(printed.each_ref().map(|text| StackKey::parse(text, &home).unwrap()), keys);
+        assert!(keys[1].answers_to("Api") && keys[1].answers_to("Api@1/west") && !keys[1].answers_to("Api@east"));
+        assert!(StackKey::parse("Api@", &home).is_err());
     }
 
     #[test]

@@ -1,19 +1,21 @@
 //! Runs a CDK app the way the CDK's own command line does.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 use tokio::process::Command;
 
-use super::{APP_SETTINGS, Assembly, MANIFEST};
-use crate::error::{Error, Result};
-use crate::files::{read_json, temporary_file, unreadable, unwritable};
+use super::lookups::{self, Lookup};
+use super::settings::{Context, TextOrList};
+use super::{APP_SETTINGS, AppSettings, Assembly, MANIFEST};
+use crate::aws::Cloud;
+use crate::error::{Error, ErrorKind, Result};
+use crate::files::{temporary_file, unreadable, unwritable};
 use crate::names::Environment;
 
 const CONTEXT_VARIABLE: &str = "CDK_CONTEXT_JSON";
@@ -22,86 +24,159 @@ const CONTEXT_FILE_VARIABLE: &str = "CONTEXT_OVERFLOW_LOCATION_ENV";
 const LONGEST_VARIABLE: usize = if cfg!(windows) { 32_000 } else { 131_000 };
 const LOCK_POLL: Duration = Duration::from_millis(100);
 
-type Context = Map<String, Json>;
+/// A look-up may need the answer of another, but no chain of them is this long.
+const MOST_ROUNDS: usize = 20;
 
-/// `cdk.json`, or the user's defaults in `~/.cdk.json`.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Settings {
-    app: Option<String>,
-    build: Option<String>,
-    output: Option<PathBuf>,
-    path_metadata: Option<bool>,
-    asset_metadata: Option<bool>,
-    staging: Option<bool>,
-    context: Context,
+/// What flags say, which wins over the app's settings.
+#[derive(Clone, Default)]
+pub struct AppOptions {
+    pub command: Option<String>,
+    pub build: Option<String>,
+    pub output: Option<PathBuf>,
+    pub context: Vec<(String, String)>,
+    pub no_lookups: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bundling {
+    All,
+    /// For a command that needs only the list of stacks.
+    Skipped,
 }
 
 pub struct App {
     folder: PathBuf,
-    command: String,
+    command: TextOrList,
     build: Option<String>,
     output: PathBuf,
     context: Context,
+    may_look_up: bool,
 }
 
 impl App {
-    pub fn load(folder: &Path, home: Option<&Path>) -> Result<Self> {
-        let folder = std::path::absolute(folder).map_err(|cause| unreadable(folder, cause))?;
-        let settings_file = folder.join(APP_SETTINGS);
-        let project: Settings = read_json(&settings_file)?;
-        let user: Settings = home.map(|home| read_if_present(&home.join(".cdk.json"))).transpose()?.unwrap_or_default();
-        let looked_up: Context = read_if_present(&folder.join("cdk.context.json"))?;
-
-        let command = project.app.or(user.app).filter(|app| !app.trim().is_empty()).ok_or_else(|| {
-            Error::bad_input(format!("{} does not say how to run the app", settings_file.display()))
+    pub fn load(folder: &Path, settings: AppSettings, options: &AppOptions, bundling: Bundling) -> Result<Self> {
+        let absolute = |path: &Path| std::path::absolute(path).map_err(|cause| unreadable(path, cause));
+        let folder = absolute(folder)?;
+        let command = options.command.clone().map(TextOrList::Text).or(settings.app);
+        let command = command.filter(|command| !command.items().concat().trim().is_empty()).ok_or_else(|| {
+            Error::bad_input(format!("{} does not say how to run the app", folder.join(APP_SETTINGS).display()))
                 .help(r#"add its command, such as "app": "node app.js""#)
         })?;
         let switches = [
-            ("aws:cdk:enable-path-metadata", project.path_metadata.or(user.path_metadata).unwrap_or(true)),
-            ("aws:cdk:enable-asset-metadata", project.asset_metadata.or(user.asset_metadata).unwrap_or(true)),
-            ("aws:cdk:disable-asset-staging", !project.staging.or(user.staging).unwrap_or(true)),
+            ("aws:cdk:enable-path-metadata", settings.path_metadata.unwrap_or(true)),
+            ("aws:cdk:enable-asset-metadata", settings.asset_metadata.unwrap_or(true)),
+            ("aws:cdk:disable-asset-staging", !settings.staging.unwrap_or(true)),
         ];
         let switched_on = switches.into_iter().filter(|(_, on)| *on);
         let mut context: Context = switched_on.map(|(key, _)| (key.to_owned(), json!(true))).collect();
-        context.insert("aws:cdk:bundling-stacks".to_owned(), json!(["**"]));
-        // Later ones win: what is written in cdk.json overrides a cached look-up.
-        context.extend([user.context, looked_up, project.context].into_iter().flatten());
+        // An assembly without its bundles must not be found where a deploy would look for one.
+        let (bundled, usual_output) = match bundling {
+            Bundling::All => (json!(["**"]), "cdk.out"),
+            Bundling::Skipped => (json!([]), "cdk.out/.unbundled"),
+        };
+        context.insert("aws:cdk:bundling-stacks".to_owned(), bundled);
+        // Later ones win: what is written in cdk.json overrides a saved look-up.
+        let looked_up = lookups::saved::read(&folder)?;
+        context.extend([settings.user_context, looked_up, settings.context].into_iter().flatten());
+        context.extend(options.context.iter().map(|(key, value)| (key.clone(), json!(value))));
 
-        let output = folder.join(project.output.or(user.output).unwrap_or_else(|| "cdk.out".into()));
-        Ok(Self { folder, command, build: project.build.or(user.build), output, context })
+        let output = options.output.clone().or(settings.output).unwrap_or_else(|| folder.join(usual_output));
+        Ok(Self {
+            command,
+            build: options.build.clone().or(settings.build),
+            output: absolute(&output)?,
+            context,
+            may_look_up: !options.no_lookups && settings.lookups.unwrap_or(true),
+            folder,
+        })
     }
 
-    pub async fn synthesize(mut self, environment: &Environment, arguments: &[(String, String)]) -> Result<Assembly> {
+    /// `environment` is the caller's, if there are credentials.
+    pub async fn synthesize(mut self, environment: Option<&Environment>, cloud: Cloud<'_>) -> Result<Assembly> {
         if let Some(build) = &self.build {
             run("the build command", build, self.shell(build)).await?;
         }
-        let named = self.folder.join(&self.command);
+        let named = self.folder.join(self.line());
         if named.is_dir() {
             return Assembly::read(&named);
         }
-
         let _lock = self.claim_output().await?;
-        let mut process = if named.is_file() && self.command.ends_with(".js") {
-            let mut node = Command::new("node");
-            node.arg(&named).current_dir(&self.folder);
-            node
-        } else {
-            self.shell(&self.command)
-        };
+        let mut failures = BTreeMap::new();
+        for _ in 0..MOST_ROUNDS {
+            let assembly = self.run_once(environment).await?;
+            let missing = &assembly.missing_context;
+            if missing.is_empty() || !self.may_look_up || matches!(cloud, Cloud::Offline) {
+                return Ok(assembly);
+            }
+            // A look-up that rests on another's dummy value fails, and is not asked for again.
+            let new: Vec<Lookup> =
+                missing.values().filter(|lookup| !failures.contains_key(&lookup.key)).cloned().collect();
+            if new.is_empty() {
+                let lasting = missing.keys().filter_map(|key| failures.remove(key));
+                return Err(Error::new(ErrorKind::BadInput, lasting.flat_map(|error: Error| error.diagnostics)));
+            }
+            failures.extend(self.look_up(&new, cloud).await?);
+        }
+        Err(Error::bad_input(format!("the app still asks for look-ups after {MOST_ROUNDS} runs"))
+            .help("make sure that it asks the same on every run"))
+    }
+
+    /// Adds the answers to the context, and gives the failures.
+    async fn look_up(&mut self, new: &[Lookup], cloud: Cloud<'_>) -> Result<Vec<(String, Error)>> {
+        let (mut answers, mut failures) = (Context::new(), Vec::new());
+        for (Lookup { key, provider, .. }, answer) in new.iter().zip(lookups::answer_all(new, cloud).await) {
+            match answer {
+                Ok(value) => drop(answers.insert(key.clone(), value)),
+                Err(error) => {
+                    self.context.insert(key.clone(), json!({"$providerError": error.to_string()}));
+                    failures.push((key.clone(), error.context(format!("the app's {provider} look-up failed ({key})"))));
+                }
+            }
+        }
+        // The file is committed, so it holds only what AWS said.
+        if matches!(cloud, Cloud::Aws(_)) && !answers.is_empty() {
+            lookups::saved::add(&self.folder, &answers)?;
+        }
+        self.context.extend(answers);
+        Ok(failures)
+    }
+
+    async fn run_once(&self, environment: Option<&Environment>) -> Result<Assembly> {
+        // An old manifest must not pass for new. The rest stays, because the CDK reuses bundled assets.
+        match fs::remove_file(self.output.join(MANIFEST)) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(unwritable(&self.output, cause)),
+            _ => {}
+        }
+        let (line, mut process) = (self.line(), self.process());
         process.env("CDK_OUTDIR", &self.output);
-        process.env("CDK_DEFAULT_ACCOUNT", environment.account.as_str());
-        process.env("CDK_DEFAULT_REGION", environment.region.as_str());
-        self.context.extend(arguments.iter().map(|(key, value)| (key.clone(), json!(value))));
-        let _context_file = pass_context(&mut process, &Json::Object(self.context).to_string())?;
-        run("the app", &self.command, process).await?;
+        if let Some(Environment { account, region }) = environment {
+            process.env("CDK_DEFAULT_ACCOUNT", account.as_str()).env("CDK_DEFAULT_REGION", region.as_str());
+        }
+        let _context_file = pass_context(&mut process, &Json::Object(self.context.clone()).to_string())?;
+        run("the app", &line, process).await?;
 
         if !self.output.join(MANIFEST).is_file() {
-            let message = format!("the app `{}` wrote no cloud assembly to {}", self.command, self.output.display());
+            let message = format!("the app `{line}` wrote no cloud assembly to {}", self.output.display());
             let help = r#"call app.synth(); if the app sets its own outdir, give that as "output" in cdk.json"#;
             return Err(Error::bad_input(message).help(help));
         }
         Assembly::read(&self.output)
+    }
+
+    fn line(&self) -> String {
+        self.command.items().join(" ")
+    }
+
+    fn process(&self) -> Command {
+        let line = self.line();
+        let (program, arguments) = match self.command.items() {
+            [script] if script.ends_with(".js") && self.folder.join(script).is_file() => ("node", self.command.items()),
+            [program, arguments @ ..] if !arguments.is_empty() => (program.as_str(), arguments),
+            _ => return self.shell(&line),
+        };
+        let mut process = Command::new(program);
+        process.args(arguments).current_dir(&self.folder);
+        process
     }
 
     fn shell(&self, line: &str) -> Command {
@@ -111,8 +186,7 @@ impl App {
         process
     }
 
-    /// Waits until no other run writes to the output folder, and removes its manifest, so that an
-    /// old one cannot pass for new. The rest stays, because the CDK reuses bundled assets.
+    /// Waits until no other run writes to the output folder.
     async fn claim_output(&self) -> Result<File> {
         let failed = |cause| unwritable(&self.output, cause);
         fs::create_dir_all(&self.output).map_err(failed)?;
@@ -121,15 +195,8 @@ impl App {
         while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
             tokio::time::sleep(LOCK_POLL).await;
         }
-        match fs::remove_file(self.output.join(MANIFEST)) {
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(failed(cause)),
-            _ => Ok(lock),
-        }
+        Ok(lock)
     }
-}
-
-fn read_if_present<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
-    if path.exists() { read_json(path) } else { Ok(T::default()) }
 }
 
 /// The file, where one is needed, must outlive the process.

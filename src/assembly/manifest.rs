@@ -10,9 +10,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::asset_manifest;
+use super::lookups::Lookup;
 use super::metadata::Metadata;
 use super::{Assembly, Bootstrap, MANIFEST, StackArtifact};
 use crate::assets::{Asset, FileSource};
+use crate::aws::{BootstrapRoles, Role};
 use crate::error::{Error, Result};
 use crate::files::{read_json, unreadable};
 use crate::names::is_plain_name;
@@ -26,13 +28,7 @@ struct Manifest {
     #[serde(default)]
     artifacts: IndexMap<String, Artifact>,
     #[serde(default)]
-    missing: Vec<MissingContext>,
-}
-
-#[derive(Deserialize)]
-struct MissingContext {
-    key: String,
-    provider: String,
+    missing: Vec<Lookup>,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +73,17 @@ struct StackProperties {
     termination_protection: bool,
     requires_bootstrap_stack_version: Option<u32>,
     bootstrap_stack_version_ssm_parameter: Option<String>,
+    assume_role_arn: Option<String>,
+    assume_role_external_id: Option<String>,
+    cloud_formation_execution_role_arn: Option<String>,
+    lookup_role: Option<LookupRole>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct LookupRole {
+    arn: String,
+    assume_role_external_id: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -110,7 +117,7 @@ fn read_into(assembly: &mut Assembly, folder: &Path, depth: usize, visited: &mut
         return Err(damaged(format!("the stage at {} is part of the assembly twice", folder.display())));
     }
     let Manifest { artifacts, missing } = read_json(&folder.join(MANIFEST))?;
-    assembly.missing_context.extend(missing.into_iter().map(|lookup| (lookup.key, lookup.provider)));
+    assembly.missing_context.extend(missing.into_iter().map(|lookup| (lookup.key.clone(), lookup)));
 
     let mut positions = BTreeMap::new();
     for (id, artifact) in in_dependency_order(&artifacts)? {
@@ -118,8 +125,7 @@ fn read_into(assembly: &mut Assembly, folder: &Path, depth: usize, visited: &mut
             Kind::Stack => {
                 let mut stack = read_stack(folder, id, artifact, &artifacts)?;
                 stack.dependencies = artifact.dependencies.iter().filter_map(|id| positions.get(id).copied()).collect();
-                let earlier = stack.dependencies.iter().filter_map(|position| assembly.stacks.get(*position));
-                stack.after = earlier.map(|stack| (stack.name.clone(), stack.region.clone())).collect();
+                stack.is_in_stage = depth > 0;
                 positions.insert(id, assembly.stacks.len());
                 assembly.stacks.push(stack);
             }
@@ -172,6 +178,11 @@ fn read_stack(folder: &Path, id: &str, artifact: &Artifact, all: &IndexMap<Strin
     let plain_files = assets.iter().flat_map(plain_files).collect();
     assets.retain(|asset| !is_template(asset, &template));
 
+    let roles = properties.assume_role_arn.map(|arn| BootstrapRoles {
+        deploy: Role { arn, external_id: properties.assume_role_external_id },
+        execution: properties.cloud_formation_execution_role_arn,
+        lookup: properties.lookup_role.map(|role| Role { arn: role.arn, external_id: role.assume_role_external_id }),
+    });
     let bootstrap = properties.bootstrap_stack_version_ssm_parameter.zip(properties.requires_bootstrap_stack_version);
     Ok(StackArtifact {
         name,
@@ -182,13 +193,14 @@ fn read_stack(folder: &Path, id: &str, artifact: &Artifact, all: &IndexMap<Strin
         tags: properties.tags.unwrap_or_else(|| metadata.stack_tags()),
         notification_arns: properties.notification_arns,
         termination_protection: properties.termination_protection,
-        after: Vec::new(),
+        roles,
         construct_paths: metadata.construct_paths(),
         warnings: metadata.warnings(),
         bootstrap: bootstrap.map(|(parameter, least_version)| Bootstrap { parameter, least_version }),
         assets,
         artifact_id: id.to_owned(),
-        display_path: artifact.display_name.as_deref().unwrap_or(id).to_owned(),
+        is_in_stage: false,
+        path: artifact.display_name.as_deref().unwrap_or(id).to_owned(),
         dependencies: Vec::new(),
         errors: metadata.errors(),
         plain_files,

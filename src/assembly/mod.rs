@@ -3,25 +3,27 @@
 mod app;
 mod asset_manifest;
 mod bootstrap;
-
+mod lookups;
 mod manifest;
 mod metadata;
-
+mod picks;
 mod select;
-
+mod settings;
 #[cfg(test)]
 pub mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use self::app::{App, AppOptions, Bundling};
 pub use self::bootstrap::{Bootstrap, check_bootstrap};
+pub use self::picks::{Pattern, Picks};
+pub use self::select::{Closure, Wanted};
+pub use self::settings::{AppSettings, Approval};
 use crate::assets::Asset;
-
-pub use self::select::Closure;
-
+use crate::aws::BootstrapRoles;
 use crate::error::{Diagnostic, Result};
-use crate::names::{AccountId, Environment, Region, StackName};
+use crate::names::{AccountId, Region, StackName};
 use crate::stack::Tags;
 
 pub const APP_SETTINGS: &str = "cdk.json";
@@ -31,8 +33,8 @@ pub const MANIFEST: &str = "manifest.json";
 pub struct Assembly {
     /// The stacks of the app and of all its stages, each after those it depends on.
     pub stacks: Vec<StackArtifact>,
-    /// The look-ups that the app wanted and had no answer to: the provider of each context key.
-    missing_context: BTreeMap<String, String>,
+    /// The look-ups that the app wanted and had no answer to, by context key.
+    missing_context: BTreeMap<String, lookups::Lookup>,
 }
 
 #[derive(Clone, Debug)]
@@ -47,7 +49,8 @@ pub struct StackArtifact {
     pub tags: Tags,
     pub notification_arns: Vec<String>,
     pub termination_protection: bool,
-    pub after: Vec<(StackName, Option<Region>)>,
+    /// The ARNs may hold placeholders such as `${AWS::Partition}`.
+    pub roles: Option<BootstrapRoles>,
     /// By declared address: `Queue`, or `Child/Queue` in a nested stack.
     pub construct_paths: BTreeMap<String, String>,
     pub warnings: Vec<Diagnostic>,
@@ -56,10 +59,11 @@ pub struct StackArtifact {
     pub assets: Vec<Asset>,
     artifact_id: String,
     /// The construct path, such as `Prod/Api`.
-    display_path: String,
+    pub path: String,
+    pub is_in_stage: bool,
     /// Positions in `Assembly::stacks`.
-    dependencies: Vec<usize>,
-    errors: Vec<Diagnostic>,
+    pub dependencies: Vec<usize>,
+    pub errors: Vec<Diagnostic>,
     /// The object key and the local file of each asset that is published as it is.
     pub plain_files: Vec<(String, PathBuf)>,
 }
@@ -67,14 +71,5 @@ pub struct StackArtifact {
 impl Assembly {
     pub fn read(folder: &Path) -> Result<Self> {
         manifest::read(folder)
-    }
-
-    /// Runs the app that `cdk.json` names, and reads what it wrote.
-    pub async fn synthesize(
-        app_folder: &Path,
-        environment: &Environment,
-        context: &[(String, String)],
-    ) -> Result<Self> {
-        app::App::load(app_folder, dirs::home_dir().as_deref())?.synthesize(environment, context).await
     }
 }

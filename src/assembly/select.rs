@@ -1,61 +1,106 @@
 //! Chooses the stacks of a run, and refuses those that are not fit to deploy.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::{Assembly, StackArtifact};
+use super::lookups::Lookup;
+use super::{Assembly, Pattern, Picks, StackArtifact};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::names::Environment;
+use crate::names::{StackKey, fits_wildcards};
 
 /// Which stacks come along with those that were named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Closure {
     WithDependencies,
-    /// For a destroy, which uses no template and so is not stopped by error annotations.
+    /// For a destroy, as in the CDK. Nothing comes along with what `--stack` names.
+    WithDependents,
     Alone,
 }
 
+/// What the user named. Nothing means every stack.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    /// From `--stack`.
+    pub names: &'a [String],
+    pub picks: &'a Picks,
+}
+
+impl Wanted<'_> {
+    pub fn is_everything(&self) -> bool {
+        self.names.is_empty() && self.picks.is_empty()
+    }
+}
+
 impl Assembly {
-    /// Each stack comes after those it depends on. No names means every stack.
-    pub fn select(&self, names: &[String], closure: Closure, caller: &Environment) -> Result<Vec<&StackArtifact>> {
+    /// Positions in `self.stacks`, and so in dependency order. `keys` has the key of each stack.
+    pub fn select(&self, wanted: Wanted<'_>, closure: Closure, keys: &[StackKey]) -> Result<BTreeSet<usize>> {
         self.check_context()?;
         if self.stacks.is_empty() {
             return Err(Error::bad_input("the cloud assembly has no stacks").help("define a Stack in the app"));
         }
-        let mut chosen = self.named(names)?;
+        if wanted.is_everything() {
+            return Ok((0..self.stacks.len()).collect());
+        }
+        let (mut chosen, mut named) = (self.picked(wanted.picks, keys)?, self.named(wanted.names, keys)?);
+        let closure = if wanted.picks.exclusively { Closure::Alone } else { closure };
+        for (position, stack) in self.stacks.iter().enumerate().filter(|_| closure == Closure::WithDependents) {
+            if stack.dependencies.iter().any(|earlier| chosen.contains(earlier)) {
+                chosen.insert(position);
+            }
+        }
+        chosen.append(&mut named);
         for (position, stack) in self.stacks.iter().enumerate().rev() {
             if closure == Closure::WithDependencies && chosen.contains(&position) {
                 chosen.extend(&stack.dependencies);
             }
         }
-
-        let stacks: Vec<_> = chosen.into_iter().filter_map(|position| self.stacks.get(position)).collect();
-        let mut mistakes = name_clashes(&stacks, caller);
-        if closure == Closure::WithDependencies {
-            mistakes.extend(stacks.iter().flat_map(|stack| stack.errors.iter().cloned()));
-        }
-        if mistakes.is_empty() { Ok(stacks) } else { Err(Error::new(ErrorKind::BadInput, mistakes)) }
+        Ok(chosen)
     }
 
-    fn named(&self, patterns: &[String]) -> Result<BTreeSet<usize>> {
-        if patterns.is_empty() {
-            return Ok((0..self.stacks.len()).collect());
-        }
+    fn positions(&self, keys: &[StackKey], fits: impl Fn(&StackArtifact, &StackKey) -> bool) -> Vec<usize> {
+        let stacks = self.stacks.iter().zip(keys).enumerate();
+        stacks.filter(|(_, (stack, key))| fits(stack, key)).map(|(position, _)| position).collect()
+    }
+
+    fn named(&self, names: &[String], keys: &[StackKey]) -> Result<BTreeSet<usize>> {
         let mut chosen = BTreeSet::new();
-        for pattern in patterns {
-            let fits = |stack: &StackArtifact| stack.names().iter().any(|name| matches(pattern, name));
-            if !self.stacks.iter().any(fits) {
+        for pattern in names {
+            let found = self.positions(keys, |stack, key| {
+                key.answers_to(pattern) || stack.names().iter().any(|name| fits_wildcards(pattern, name))
+            });
+            if found.is_empty() {
                 return Err(self.no_such_stack(pattern));
             }
-            chosen
-                .extend(self.stacks.iter().enumerate().filter(|(_, stack)| fits(stack)).map(|(position, _)| position));
+            chosen.extend(found);
         }
         Ok(chosen)
     }
 
+    fn picked(&self, picks: &Picks, keys: &[StackKey]) -> Result<BTreeSet<usize>> {
+        let mut chosen = BTreeSet::from_iter(self.positions(keys, |stack, _| picks.top_level && !stack.is_in_stage));
+        if picks.top_level && chosen.is_empty() {
+            return Err(Error::bad_input("--all means the stacks that are in no stage, and the app has none")
+                .help("select a stage's stacks with 'Stage/*', or every stack with '**'"));
+        }
+        for pattern in &picks.patterns {
+            chosen.extend(self.matching(pattern, keys)?);
+        }
+        Ok(chosen)
+    }
+
+    /// A word that fits no path may still be a stack's name.
+    fn matching(&self, pattern: &Pattern, keys: &[StackKey]) -> Result<Vec<usize>> {
+        let by_path = self.positions(keys, |stack, _| pattern.matches(&stack.path));
+        let by_name = self.positions(keys, |_, key| key.answers_to(pattern.as_str()));
+        [by_path, by_name]
+            .into_iter()
+            .find(|found| !found.is_empty())
+            .ok_or_else(|| self.no_such_stack(pattern.shown()))
+    }
+
     fn no_such_stack(&self, pattern: &str) -> Error {
-        let paths: Vec<&str> = self.stacks.iter().map(|stack| stack.display_path.as_str()).collect();
+        let paths: Vec<&str> = self.stacks.iter().map(|stack| stack.path.as_str()).collect();
         Diagnostic::error(format!("the app has no stack {pattern}; it has {}", paths.join(", ")))
-            .help("name one of them with --stack, or leave --stack out for all")
+            .help("name one of them, or none for all")
             .suggest(pattern, self.stacks.iter().flat_map(StackArtifact::names))
             .into_error(ErrorKind::BadInput)
     }
@@ -64,38 +109,18 @@ impl Assembly {
         if self.missing_context.is_empty() {
             return Ok(());
         }
-        let missing = self.missing_context.iter().map(|(key, provider)| {
+        let missing = self.missing_context.values().map(|Lookup { key, provider, .. }| {
             Diagnostic::error(format!(
                 "the app's {provider} look-up is missing from its context, so its templates hold dummy values: {key}"
             ))
         });
         Err(Error::new(ErrorKind::BadInput, missing)
-            .help("run `npx cdk synth` once with this account's credentials; it saves the values in cdk.context.json"))
+            .help("run `cloudlane synth` once with credentials, and with look-ups on; it saves the values in cdk.context.json"))
     }
 }
 
 impl StackArtifact {
     fn names(&self) -> [&str; 3] {
-        [self.name.as_str(), &self.artifact_id, &self.display_path]
+        [self.name.as_str(), &self.artifact_id, &self.path]
     }
-}
-
-fn name_clashes(stacks: &[&StackArtifact], caller: &Environment) -> Vec<Diagnostic> {
-    let mut paths = BTreeMap::new();
-    let clashes = stacks.iter().filter_map(|stack| {
-        let StackArtifact { name, account, region, display_path, .. } = stack;
-        let environment = (account.as_ref().unwrap_or(&caller.account), region.as_ref().unwrap_or(&caller.region));
-        let other = paths.insert((name, environment), display_path)?;
-        let message = format!("{other} and {display_path} are both named {name}, in the same account and region");
-        Some(Diagnostic::error(message).help("give one another stackName, or select one by its path with --stack"))
-    });
-    clashes.collect()
-}
-
-/// `*` stands for any text.
-fn matches(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
-    between.and_then(|text| middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))).is_some()
 }

@@ -41,7 +41,9 @@ impl Arguments {
     /// `None` if only help or the version was asked for.
     pub fn read(screen: &Screen) -> Result<Option<Self>> {
         let words: Vec<OsString> = std::env::args_os().collect();
-        let mut error = match Self::try_parse_from(&words) {
+        let reordered =
+            |error| with_command_first(&words).find_map(|words| Self::try_parse_from(words).ok()).ok_or(error);
+        let mut error = match Self::try_parse_from(&words).or_else(reordered) {
             Ok(arguments) => return Ok(Some(arguments)),
             Err(error) => error,
         };
@@ -55,6 +57,24 @@ impl Arguments {
         screen.print(Stream::Messages, error.to_string().lines().map(Line::of));
         Err(Error::new(ErrorKind::BadInput, []))
     }
+}
+
+/// The CDK takes flags before the command too. Any word may be the command, so each is tried in turn.
+fn with_command_first(words: &[OsString]) -> impl Iterator<Item = Vec<OsString>> {
+    let starts_with_flag = words.get(1).is_some_and(|word| word.to_string_lossy().starts_with('-'));
+    let asks_for_text = words.iter().any(|word| ["-h", "--help", "-V", "--version"].iter().any(|flag| word == flag));
+    (2..words.len()).filter(move |_| starts_with_flag && !asks_for_text).map(|position| {
+        let mut words = words.to_vec();
+        let command = words.remove(position);
+        words.insert(1, command);
+        words
+    })
+}
+
+/// Whether a positional word may be the rest of a parameter's value that lacked its quotes.
+pub fn follows_a_parameter(word: &std::path::Path) -> bool {
+    let is_flag = |word: &OsString| ["-p", "--parameter"].iter().any(|flag| word.to_string_lossy().starts_with(flag));
+    std::env::args_os().skip_while(|word| !is_flag(word)).any(|later| later == word.as_os_str())
 }
 
 /// In `-p Password hunter2` and `-p A=1 B=2`, the word that is left over may be a secret.

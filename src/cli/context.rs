@@ -15,12 +15,14 @@ use super::terminal::Terminal;
 use super::text::{CYAN, Line};
 use crate::accounts::{Accounts, Settings, StatePlace};
 use crate::apply::HeldSecrets;
-use crate::aws::{self, Session};
+use crate::assembly::{Bundling, Closure};
+use crate::aws::{self, Cloud, Session};
 use crate::engine::{Consent, Engine, Options};
 use crate::error::{Error, Result};
 use crate::local::LocalCloud;
-use crate::names::{Region, StackKey};
-use crate::source::AccountCheck;
+use crate::names::{AccountId, Region, StackKey};
+use crate::source::Selection;
+use crate::state::Stored;
 use crate::store::FolderStore;
 
 const LOCAL_FOLDER: &str = ".cloudlane";
@@ -38,9 +40,9 @@ pub struct Global {
     /// The AWS region [default: as in the AWS CLI]
     #[arg(long, global = true, value_parser = region)]
     pub region: Option<Region>,
-    /// The AWS profile [default: as in the AWS CLI]
-    #[arg(long, global = true, value_name = "NAME")]
-    profile: Option<String>,
+    /// The AWS profile; further ones reach other accounts [default: the app's, or as in the AWS CLI]
+    #[arg(long = "profile", global = true, value_name = "NAME")]
+    profiles: Vec<String>,
     /// A service role that Cloud Control uses in place of the caller's credentials
     #[arg(long, global = true, value_name = "ARN", value_parser = role_arn)]
     pub role_arn: Option<String>,
@@ -65,17 +67,37 @@ pub struct Connection {
     pub terminal: Terminal,
     options: Options,
     interrupt: Interrupt,
+    has_region_flag: bool,
 }
 
 impl Context {
+    /// For a command without a SOURCE, to which the settings of this folder apply.
     pub async fn connect(&self, options: Options) -> Result<Connection> {
+        self.connect_for(&Selection::of("."), options).await
+    }
+
+    /// What the flags leave open, the source's own settings say.
+    pub async fn connect_for(&self, selection: &Selection, options: Options) -> Result<Connection> {
         let options = Options { lease: lease()?.unwrap_or(options.lease), ..options };
-        let (session, state, schema_cache) = if self.global.local { self.local()? } else { self.remote().await? };
+        let (session, state, schema_cache) =
+            if self.global.local { self.local()? } else { self.remote(selection).await? };
         let settings = Settings { state, role_arn: self.global.role_arn.clone(), schema_cache };
         let held_secrets = HeldSecrets::new(self.screen.redactor.clone());
         let accounts = Accounts::connect(session, settings, self.screen.redactor.clone()).await?;
+        // One at a time, since each may ask for an MFA code.
+        for profile in self.global.profiles.iter().skip(1) {
+            let (account, session) = self.other_account(profile, &accounts).await?;
+            accounts.identities.add_profile(account, session);
+        }
         let terminal = self.terminal(options.consent, Stream::Results, Naming::WithinStack);
-        Ok(Connection { accounts, held_secrets, terminal, options, interrupt: self.interrupt.clone() })
+        Ok(Connection {
+            accounts,
+            held_secrets,
+            terminal,
+            options,
+            interrupt: self.interrupt.clone(),
+            has_region_flag: self.global.region.is_some(),
+        })
     }
 
     /// Whoever is asked must see the plan, even if results are redirected.
@@ -85,7 +107,7 @@ impl Context {
     }
 
     fn local(&self) -> Result<(Session, StatePlace, Option<PathBuf>)> {
-        if self.global.state.is_some() || self.global.profile.is_some() {
+        if self.global.state.is_some() || !self.global.profiles.is_empty() {
             return Err(Error::bad_input("--local uses no AWS account, so it takes neither --state nor --profile"));
         }
         let folder = Path::new(LOCAL_FOLDER);
@@ -99,12 +121,20 @@ impl Context {
         Ok((session, StatePlace::Local(Arc::new(FolderStore::new(folder.join("state")))), None))
     }
 
-    async fn remote(&self) -> Result<(Session, StatePlace, Option<PathBuf>)> {
-        let Global { region, profile, .. } = &self.global;
+    async fn session(&self, profile: Option<String>, region: Option<&Region>) -> Result<Session> {
         let user = Arc::new(AtTerminal { screen: self.screen.clone(), interrupt: self.interrupt.clone() });
-        let options =
-            aws::Options { user: Some(user), region: region.as_ref().map(Region::to_string), profile: profile.clone() };
-        let session = Session::load(&options).await?;
+        Session::load(&aws::Options { user: Some(user), region: region.map(Region::to_string), profile }).await
+    }
+
+    async fn other_account(&self, profile: &str, accounts: &Accounts) -> Result<(AccountId, Session)> {
+        let session = self.session(Some(profile.to_owned()), Some(&accounts.default_environment().region)).await?;
+        let caller = session.caller().await.map_err(|error| error.context(format!("profile {profile}")))?;
+        Ok((caller.account, session))
+    }
+
+    async fn remote(&self, selection: &Selection) -> Result<(Session, StatePlace, Option<PathBuf>)> {
+        let profile = self.global.profiles.first().cloned().or(selection.app_settings()?.profile);
+        let session = self.session(profile, self.global.region.as_ref()).await?;
         let cache = schema_cache(session.endpoint_override());
         Ok((session, self.global.state().map_or(StatePlace::DefaultBucket, StatePlace::Bucket), cache))
     }
@@ -126,8 +156,34 @@ impl Connection {
         self.options.consent
     }
 
-    pub fn account_check(&self) -> AccountCheck {
-        if self.accounts.is_local() { AccountCheck::Waived } else { AccountCheck::Strict }
+    pub fn cloud(&self) -> Cloud<'_> {
+        self.accounts.cloud()
+    }
+
+    /// The deployed stack of this name, or else the one that the app in this folder has by that name or path.
+    pub async fn locate(&self, name: &str) -> Result<StackKey> {
+        let (app, by_name) = (Selection { stacks: vec![name.to_owned()], ..Selection::of(".") }, self.stack(name));
+        if !app.is_cdk() {
+            return by_name;
+        }
+        let exists = |stored: Stored| stored.state.stored_id().is_some() || stored.is_unsettled();
+        if let Ok(key) = &by_name
+            && self.accounts.identities.reaches(&key.account)
+            && (self.has_region_flag || self.accounts.load(key).await.map_or(true, exists))
+        {
+            return by_name;
+        }
+        let environment = self.accounts.default_environment();
+        let stacks = match app.app_stacks(&environment, self.cloud(), Bundling::Skipped, Closure::Alone).await {
+            Err(_) if by_name.is_ok() => return by_name,
+            stacks => stacks?,
+        };
+        if let [key] = stacks.keys().as_slice() {
+            return stacks.enter(self.cloud()).await.map(|()| key.clone());
+        }
+        let paths: Vec<&str> = stacks.iter().map(|(stack, _)| stack.path.as_str()).collect();
+        Err(Error::bad_input(format!("{name} fits several stacks of the app: {}", paths.join(", ")))
+            .help("name one by its path"))
     }
 
     pub fn stack(&self, name: &str) -> Result<StackKey> {

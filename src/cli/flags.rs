@@ -9,36 +9,11 @@ use clap::{Args, ValueHint};
 use super::context::Connection;
 use super::guard_flags::Guarding;
 use super::prompt;
+pub use super::source_flags::Source;
 use crate::engine::{Consent, Deployment, Options};
 use crate::error::{Error, Result};
-use crate::redact::MASK;
 use crate::source::{Selection, StackOverrides, reset_parameters};
 use crate::template::{Parameters, read_parameter_file};
-
-#[derive(Args)]
-pub struct Source {
-    /// A template, a folder with cdk.json, or a cloud assembly [default: the current folder]
-    #[arg(value_name = "SOURCE", value_hint = ValueHint::AnyPath)]
-    pub path: Option<PathBuf>,
-    /// The name of a template's stack, or a stack to select from an app [default for an app: all]
-    #[arg(long = "stack", value_name = "NAME")]
-    pub stacks: Vec<String>,
-    /// A context value for a CDK app
-    #[arg(short, long, value_name = "KEY=VALUE", value_parser = pair)]
-    pub context: Vec<(String, String)>,
-}
-
-impl Source {
-    pub fn selection(&self) -> Result<Selection> {
-        let source = self.path.clone().unwrap_or_else(|| ".".into());
-        // In `-p A=1 B=2` the second pair lands here, and its value may be a secret.
-        if let Some((name, _)) = source.to_string_lossy().split_once('=').filter(|_| !source.exists()) {
-            let stray = Error::bad_input(format!("{name}={MASK} is taken for the SOURCE, and does not exist"));
-            return Err(stray.help("give each parameter its own flag: -p A=1 -p B=2"));
-        }
-        Ok(Selection { source, stacks: self.stacks.clone(), context: self.context.clone() })
-    }
-}
 
 #[derive(Args)]
 pub struct ParameterFlags {
@@ -46,7 +21,7 @@ pub struct ParameterFlags {
     // Parsed later, because clap would quote a malformed value, which may be a secret.
     #[arg(short = 'p', long = "parameter", value_name = "KEY=VALUE")]
     given: Vec<String>,
-    /// A JSON or YAML file of parameter values; a later file wins, and -p wins over all
+    /// A JSON or YAML file of parameter values, or KEY=VALUE; the later wins, and -p wins over all
     #[arg(long = "parameters", value_name = "FILE", value_hint = ValueHint::FilePath)]
     parameter_files: Vec<PathBuf>,
 }
@@ -61,7 +36,11 @@ impl ParameterFlags {
             Ok((name, value.into()))
         };
         let given: Parameters = self.given.iter().enumerate().map(parse).collect::<Result<_>>()?;
-        let files = self.parameter_files.iter().map(|path| read_parameter_file(path)).collect::<Result<Vec<_>>>()?;
+        let read = |word: &PathBuf| match word.to_str().filter(|_| !word.exists()).and_then(|text| pair(text).ok()) {
+            Some((name, value)) => Ok(Parameters::from_iter([(name, value.into())])),
+            None => read_parameter_file(word),
+        };
+        let files = self.parameter_files.iter().map(read).collect::<Result<Vec<_>>>()?;
         Ok(files.into_iter().flatten().chain(given).collect())
     }
 }
@@ -72,7 +51,7 @@ pub struct Values {
     #[command(flatten)]
     parameters: ParameterFlags,
     /// A tag for every resource; those given replace the stack's, and with none the stack keeps its own
-    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = tag)]
+    #[arg(short = 't', long = "tag", alias = "tags", value_name = "KEY=VALUE", value_parser = tag)]
     tags: Vec<(String, String)>,
     /// Go on without CreationPolicy, WaitCondition and cfn-init, which need the CloudFormation service
     #[arg(long)]
@@ -105,12 +84,21 @@ pub struct Inputs {
     reset_parameter: Vec<String>,
     #[command(flatten)]
     guarding: Guarding,
+    /// Overrides `"rollback": false` in cdk.json
+    #[arg(long, hide = true, conflicts_with = "no_rollback")]
+    rollback: bool,
 }
 
 impl Inputs {
     /// The arguments whose effect a saved plan already holds.
-    pub const FIXED_BY_A_PLAN: [&str; 12] = [
-        "path",
+    pub const FIXED_BY_A_PLAN: [&str; 18] = [
+        "words",
+        "all",
+        "exclusively",
+        "app",
+        "output",
+        "build",
+        "no_lookups",
         "stacks",
         "context",
         "tags",
@@ -124,9 +112,13 @@ impl Inputs {
         "no_rollback",
     ];
 
+    pub fn selection(&self) -> Result<Selection> {
+        self.source.selection()
+    }
+
     pub fn overrides(&self) -> Result<StackOverrides> {
-        let overrides = self.values.overrides()?;
-        let tags = overrides.tags.or_else(|| self.clear_tags.then(Default::default));
+        let (overrides, settings) = (self.values.overrides()?, self.selection()?.app_settings()?);
+        let tags = overrides.tags.or_else(|| self.clear_tags.then(Default::default)).or_else(|| settings.tags());
         Ok(StackOverrides { tags, termination_protection: self.termination_protection, ..overrides })
     }
 
@@ -141,10 +133,12 @@ impl Inputs {
     }
 
     pub async fn deployment(&self, connection: &Connection, overrides: StackOverrides) -> Result<Deployment> {
-        let (environment, check) = (connection.accounts.default_environment(), connection.account_check());
-        let mut sources = self.source.selection()?.sources(&environment, check, &overrides.parameters).await?;
+        let (environment, selection) = (connection.accounts.default_environment(), self.selection()?);
+        let mut sources = selection.sources(&environment, connection.cloud(), &overrides.parameters).await?;
         reset_parameters(&mut sources, &self.reset_parameter)?;
-        Ok(self.guarding.deployment(sources, overrides))
+        let mut deployment = self.guarding.deployment(sources, overrides);
+        deployment.roll_back &= self.rollback || selection.app_settings()?.rollback.unwrap_or(true);
+        Ok(deployment)
     }
 }
 

@@ -11,6 +11,7 @@ mod progress;
 mod prompt;
 mod render;
 mod screen;
+mod source_flags;
 mod terminal;
 mod text;
 mod tty;

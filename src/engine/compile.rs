@@ -77,6 +77,7 @@ pub(super) async fn compile(
         }
     };
     tie_to_sources(&mut compiled.stack, &facts.catalog)?;
+    compiled.stack.key.clone_from(&source.key);
     compiled.stack.after.clone_from(&source.after);
     compiled.warnings.extend(source.warnings.iter().cloned());
     for (address, declared) in &mut compiled.stack.resources {

@@ -243,7 +243,7 @@ pub(super) fn state_of<'s>(key: &StackKey, states: &'s [State]) -> Result<&'s St
 pub(super) fn force(id: &str, targets: &mut PerStack<Target>) -> Option<Diagnostic> {
     let (stack, resource) = split_stack(id);
     let mut found = Vec::new();
-    for target in targets.iter_mut().filter(|target| stack.is_none_or(|name| target.key().name.as_str() == name)) {
+    for target in targets.iter_mut().filter(|target| stack.is_none_or(|name| target.key().answers_to(name))) {
         let named: Vec<_> =
             target.stack.resources.keys().filter(|address| address.answers_to(resource)).cloned().collect();
         found.extend((!named.is_empty()).then(|| format!("{}:{resource}", target.key())));

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::compile::{World, compile};
+use crate::aws::Cloud;
 use crate::catalog::Catalog;
 use crate::error::{Error, ErrorKind, Result};
 use crate::names::{Address, Environment, Region, TypeName};
-use crate::source::AccountCheck;
 use crate::source::{Selection, StackOverrides, StackSource};
 use crate::stack::Settings;
 use crate::template::{Compiled, Inputs, Listing, MissingParameters, SsmFact, Template};
@@ -19,7 +19,7 @@ pub async fn compile_offline(
     environment: &Environment,
 ) -> Result<Vec<(StackSource, Compiled)>> {
     let (mut stacks, mut mistakes) = (Vec::new(), Vec::new());
-    for source in selection.sources(environment, AccountCheck::Waived, &overrides.parameters).await? {
+    for source in selection.sources(environment, Cloud::Offline, &overrides.parameters).await? {
         let inputs = Inputs {
             environment: &source.key.environment(),
             name: &source.key.name,

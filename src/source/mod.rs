@@ -1,6 +1,8 @@
 //! The stage before the compiler. Every kind of source yields the same thing: [`StackSource`]s.
 
 mod cdk;
+#[cfg(test)]
+mod cdk_tests;
 mod kind;
 mod reset;
 mod selection;
@@ -9,9 +11,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use cdk::AppStacks;
 pub use kind::{SourceKind, classify};
 pub use reset::reset_parameters;
-pub use selection::{AccountCheck, Selection, named};
+pub use selection::{Selection, named};
 
 use crate::assembly::Bootstrap;
 use crate::assets::Asset;

@@ -3,62 +3,105 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{SourceKind, StackSource, cdk, classify};
-use crate::assembly::{Assembly, Closure};
-use crate::error::{Error, Result};
+use super::{AppStacks, SourceKind, StackSource, classify};
+use crate::assembly::{APP_SETTINGS, App, AppOptions, AppSettings, Assembly, Bundling, Closure, Picks, Wanted};
+use crate::aws::Cloud;
+use crate::error::{Diagnostic, Error, Result};
 use crate::names::{Environment, StackKey};
 use crate::template::{Parameters, Template};
 
+#[derive(Clone)]
 pub struct Selection {
     pub source: PathBuf,
-    /// The name of a template's stack, or patterns that pick stacks of an app.
+    /// `--stack`: the name of a template's stack, or patterns that pick stacks of an app.
     pub stacks: Vec<String>,
-    /// CDK context values.
-    pub context: Vec<(String, String)>,
-}
-
-/// Whether a stack that an app ties to an account must be in the caller's.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum AccountCheck {
-    Strict,
-    /// Nothing is deployed to a real account.
-    Waived,
+    pub picks: Picks,
+    pub app: AppOptions,
 }
 
 impl Selection {
+    /// Every stack of a source.
+    pub fn of(source: impl Into<PathBuf>) -> Self {
+        Self { source: source.into(), stacks: Vec::new(), picks: Picks::default(), app: AppOptions::default() }
+    }
+
+    pub fn kind(&self) -> Result<SourceKind> {
+        if self.app.command.is_some() { Ok(SourceKind::App(self.source.clone())) } else { classify(&self.source) }
+    }
+
+    pub fn is_cdk(&self) -> bool {
+        matches!(self.kind(), Ok(SourceKind::App(_) | SourceKind::Assembly(_)))
+    }
+
+    /// Empty unless the source is the CDK's. An assembly has those of the app that holds it, or else of this folder.
+    pub fn app_settings(&self) -> Result<AppSettings> {
+        match self.kind() {
+            Ok(SourceKind::App(folder)) => AppSettings::read(&folder),
+            Ok(SourceKind::Assembly(folder)) => {
+                let app = folder.parent().filter(|parent| parent.join(APP_SETTINGS).is_file());
+                AppSettings::read(app.unwrap_or(Path::new(".")))
+            }
+            _ => Ok(AppSettings::default()),
+        }
+    }
+
     /// The selected stacks and those that they depend on, in dependency order.
     pub async fn sources(
         &self,
         environment: &Environment,
-        check: AccountCheck,
+        cloud: Cloud<'_>,
         parameters: &Parameters,
     ) -> Result<Vec<StackSource>> {
-        let assembly = match classify(&self.source)? {
-            SourceKind::Template(path) => {
-                let (template, key) = (Template::read(&path)?, self.only_stack(environment, &path)?);
-                return Ok(vec![StackSource::of_template(key, template, parameters.clone())]);
-            }
-            SourceKind::Assembly(folder) => Assembly::read(&folder)?,
-            SourceKind::App(folder) => Assembly::synthesize(&folder, environment, &self.context).await?,
-        };
-        cdk::sources(
-            &assembly.select(&self.stacks, Closure::WithDependencies, environment)?,
-            environment,
-            check,
-            parameters,
-        )
+        if let SourceKind::Template(path) = self.kind()? {
+            let (template, key) = (Template::read(&path)?, self.only_stack(environment, &path)?);
+            return Ok(vec![StackSource::of_template(key, template, parameters.clone())]);
+        }
+        let stacks = self.app_stacks(environment, cloud, Bundling::All, Closure::WithDependencies).await?;
+        stacks.enter(cloud).await?;
+        stacks.sources(parameters)
     }
 
-    /// Only the stacks that were named, or all of an app's: destroying one never brings others along.
-    pub async fn keys(&self, environment: &Environment, check: AccountCheck) -> Result<Vec<StackKey>> {
-        let assembly = match classify(&self.source)? {
+    /// The stacks to destroy, and any warning of what the selection takes in.
+    pub async fn keys(&self, environment: &Environment, cloud: Cloud<'_>) -> Result<(Vec<StackKey>, Vec<Diagnostic>)> {
+        match self.kind()? {
             SourceKind::Template(path) if self.stacks.is_empty() => return Err(needs_a_name(&path)),
-            SourceKind::Template(_) => return named(&self.stacks, environment),
-            SourceKind::Assembly(folder) => Assembly::read(&folder)?,
-            SourceKind::App(folder) => Assembly::synthesize(&folder, environment, &self.context).await?,
-        };
-        let artifacts = assembly.select(&self.stacks, Closure::Alone, environment)?;
-        artifacts.into_iter().map(|artifact| cdk::key(artifact, environment, check)).collect()
+            SourceKind::Template(_) => return Ok((named(&self.stacks, environment)?, Vec::new())),
+            SourceKind::Assembly(_) | SourceKind::App(_) => {}
+        }
+        let stacks = self.app_stacks(environment, cloud, Bundling::Skipped, Closure::WithDependents).await?;
+        stacks.enter(cloud).await?;
+        Ok((stacks.keys(), stacks.stages_warning().into_iter().collect()))
+    }
+
+    pub async fn app_stacks(
+        &self,
+        environment: &Environment,
+        cloud: Cloud<'_>,
+        bundling: Bundling,
+        closure: Closure,
+    ) -> Result<AppStacks> {
+        let assembly = self.assembly(Some(environment), cloud, bundling).await?;
+        AppStacks::select(assembly, self.wanted(), closure, environment, cloud)
+    }
+
+    pub fn wanted(&self) -> Wanted<'_> {
+        Wanted { names: &self.stacks, picks: &self.picks }
+    }
+
+    /// Runs the app, unless the source is an assembly already.
+    pub async fn assembly(
+        &self,
+        caller: Option<&Environment>,
+        cloud: Cloud<'_>,
+        bundling: Bundling,
+    ) -> Result<Assembly> {
+        match self.kind()? {
+            SourceKind::Assembly(folder) => Assembly::read(&folder),
+            SourceKind::App(folder) => {
+                App::load(&folder, self.app_settings()?, &self.app, bundling)?.synthesize(caller, cloud).await
+            }
+            _ => Err(Error::bad_input(format!("{} is neither a CDK app nor a cloud assembly", self.source.display()))),
+        }
     }
 
     fn only_stack(&self, environment: &Environment, template: &Path) -> Result<StackKey> {
@@ -70,13 +113,15 @@ impl Selection {
     }
 }
 
-/// The stacks of these names in the default region, each once.
+/// The stacks of these names, each once. One that names no environment is in the default one.
 pub fn named(names: &[String], environment: &Environment) -> Result<Vec<StackKey>> {
-    let keys = names.iter().collect::<BTreeSet<_>>().into_iter().map(|name| {
-        let name = name.parse().map_err(|rule| Error::bad_input(format!("{name:?} is not a stack name: {rule}")))?;
-        Ok(StackKey::new(name, environment))
+    let keys = names.iter().map(|name| {
+        StackKey::parse(name, environment)
+            .map_err(|rule| Error::bad_input(format!("{name:?} is not a stack name: {rule}")))
     });
-    keys.collect()
+    let mut keys = Vec::from_iter(keys.collect::<Result<BTreeSet<_>>>()?);
+    StackKey::tell_apart(&mut keys);
+    Ok(keys)
 }
 
 fn needs_a_name(template: &Path) -> Error {

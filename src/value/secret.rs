@@ -37,7 +37,7 @@ impl Secret {
     /// Takes tens of milliseconds, on purpose. The salt is unique to the parameter but not random,
     /// so that the same inputs give the same plan before a stack has any state.
     pub fn parameter(stack: &StackKey, name: &str, text: &str) -> Result<Self> {
-        let StackKey { name: stack, account, region } = stack;
+        let StackKey { name: stack, account, region, .. } = stack;
         let salt = Sha256::digest(format!("cloudlane/{account}/{region}/{stack}/{name}"));
         let mut digest = [0; 32];
         argon2::Argon2::default()

@@ -1,8 +1,8 @@
 use serde_json::{Value as Json, json};
 
 use super::{Folder, assert_says, bad_input, environment};
-use crate::assembly::Assembly;
-use crate::assembly::app::App;
+use crate::assembly::{App, AppOptions, AppSettings, Assembly, Bundling};
+use crate::aws::Cloud;
 use crate::error::Result;
 
 const SCRIPT: &str = r#"
@@ -23,8 +23,9 @@ fn project(settings: Json) -> Folder {
 }
 
 async fn synthesize(folder: &Folder) -> Result<Assembly> {
-    let arguments = [("d".to_owned(), "argument".to_owned())];
-    App::load(folder.path(), Some(&folder.join("home")))?.synthesize(&environment(), &arguments).await
+    let options = AppOptions { context: vec![("d".to_owned(), "argument".to_owned())], ..AppOptions::default() };
+    let settings = AppSettings::read_with_home(folder.path(), Some(&folder.join("home")))?;
+    App::load(folder.path(), settings, &options, Bundling::All)?.synthesize(Some(&environment()), Cloud::Offline).await
 }
 
 fn seen_context(folder: &Folder) -> Json {

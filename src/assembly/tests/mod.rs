@@ -3,7 +3,7 @@
 #[cfg(unix)]
 mod app;
 
-mod reading;
+pub mod reading;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,11 +1,11 @@
 use serde_json::{Value as Json, json};
 
 use super::{Folder, assert_says, bad_input, environment};
-use crate::assembly::{Assembly, Bootstrap, Closure, check_bootstrap};
+use crate::assembly::{Bootstrap, check_bootstrap};
 use crate::aws::fake::{FakeAws, Reply};
-use crate::names::{Region, StackName};
+use crate::names::Region;
 
-fn stack(dependencies: &[&str]) -> Json {
+pub fn stack(dependencies: &[&str]) -> Json {
     json!({
         "type": "aws:cloudformation:stack",
         "environment": "aws://unknown-account/unknown-region",
@@ -14,19 +14,14 @@ fn stack(dependencies: &[&str]) -> Json {
     })
 }
 
-fn stack_with(field: &str, value: Json) -> Json {
+pub fn stack_with(field: &str, value: Json) -> Json {
     let mut stack = stack(&[]);
     stack[field] = value;
     stack
 }
 
-fn stage(folder: &str) -> Json {
+pub fn stage(folder: &str) -> Json {
     json!({"type": "cdk:cloud-assembly", "properties": {"directoryName": folder}})
-}
-
-fn selected(assembly: &Assembly, names: &[&str], closure: Closure) -> Vec<String> {
-    let names: Vec<String> = names.iter().map(|name| name.to_string()).collect();
-    assembly.select(&names, closure, &environment()).unwrap().iter().map(|stack| stack.name.to_string()).collect()
 }
 
 #[test]
@@ -49,35 +44,11 @@ fn a_stack_has_its_settings_and_unknown_keys_are_ignored() {
     assert_eq!((data.account.unwrap().as_str(), data.termination_protection), ("111122223333", true));
     assert_eq!([&data.tags["team"], &data.parameters["Size"], &data.notification_arns[0]], ["shop", "2", "arn:topic"]);
     assert_eq!(data.bootstrap, Some(Bootstrap { parameter: "/version".into(), least_version: 6 }));
-    assert_eq!(api.after, [(StackName::new("shop-data"), Some(Region::new("us-west-2")))]);
-    assert_eq!((api.account, api.region, api.bootstrap), (None, None, None));
-}
-
-#[test]
-fn selection_follows_dependencies_in_either_direction() {
-    let artifacts = json!({"Web": stack(&["Data"]), "Net": stack(&[]), "Data": stack(&["Net"]), "Other": stack(&[])});
-    let assembly = Folder::new().assembly(artifacts).unwrap();
-    assert_eq!(selected(&assembly, &[], Closure::Alone), ["Net", "Data", "Web", "Other"]);
-    assert_eq!(selected(&assembly, &["Web"], Closure::WithDependencies), ["Net", "Data", "Web"]);
-    assert_eq!(selected(&assembly, &["Web", "Net"], Closure::Alone), ["Net", "Web"]);
-    assert_says(
-        &bad_input(assembly.select(&["Dat".into()], Closure::Alone, &environment())),
-        &["no stack Dat", "did you mean Data?"],
+    assert_eq!(
+        (data.name.as_str(), data.region, api.dependencies),
+        ("shop-data", Some(Region::new("us-west-2")), vec![0])
     );
-}
-
-#[test]
-fn a_stack_in_a_stage_answers_to_each_of_its_names() {
-    let folder = Folder::new();
-    let mut api = stack_with("displayName", json!("Prod/Api"));
-    api["properties"]["stackName"] = json!("Prod-Api");
-    folder.write("assembly-Prod/manifest.json", json!({"artifacts": {"ProdApi1A2B": api}}));
-    let assembly = folder.assembly(json!({"Tools": stack(&[]), "assembly-Prod": stage("assembly-Prod")})).unwrap();
-    for name in ["Prod-Api", "ProdApi1A2B", "Prod/Api", "Prod/*", "*Api", "P*d*A*i", "Prod/**"] {
-        assert_eq!(selected(&assembly, &[name], Closure::Alone), ["Prod-Api"], "{name}");
-    }
-    assert!(assembly.select(&["Tools*s".into()], Closure::Alone, &environment()).is_err());
-    assert_eq!(assembly.stacks[1].template, folder.join("assembly-Prod/app.template.json"));
+    assert_eq!((api.account, api.region, api.bootstrap), (None, None, None));
 }
 
 #[test]
@@ -95,46 +66,6 @@ fn a_broken_assembly_is_refused() {
         folder.write(&format!("{}manifest.json", "s/".repeat(depth)), json!({"artifacts": {"S": stage("s")}}));
     }
     assert_says(&refusal(json!({"S": stage("s")})), &["nested more than 32 deep"]);
-    assert_says(
-        &bad_input(folder.assembly(json!({})).unwrap().select(&[], Closure::Alone, &environment())),
-        &["no stacks"],
-    );
-}
-
-#[test]
-fn two_stacks_cannot_be_deployed_under_one_name() {
-    let named = stack_with("properties", json!({"templateFile": "t", "stackName": "shop"}));
-    let assembly = Folder::new().assembly(json!({"Blue": named, "Green": named})).unwrap();
-    assert_says(
-        &bad_input(assembly.select(&[], Closure::Alone, &environment())),
-        &["Blue and Green are both named shop"],
-    );
-    assert_eq!(selected(&assembly, &["Green"], Closure::Alone), ["shop"]);
-}
-
-#[test]
-fn context_that_a_stage_lacks_stops_the_run() {
-    let folder = Folder::new();
-    folder.write("s/manifest.json", json!({"missing": [{"key": "vpc:main", "provider": "vpc-provider", "props": {}}]}));
-    let assembly = folder.assembly(json!({"App": stack(&[]), "S": stage("s")})).unwrap();
-    assert_says(
-        &bad_input(assembly.select(&[], Closure::Alone, &environment())),
-        &["vpc:main", "cdk synth", "cdk.context.json"],
-    );
-}
-
-#[test]
-fn an_error_annotation_stops_only_a_deploy_of_its_stack() {
-    let folder = Folder::new();
-    folder.write("more.json", json!({"/Bad/Queue": [{"type": "aws:cdk:error", "data": "too slow"}]}));
-    let warning = json!({"/Good/Fn": [{"type": "aws:cdk:warning", "data": "old runtime"}]});
-    let bad = stack_with("additionalMetadataFile", json!("more.json"));
-    let artifacts = json!({"Bad": bad, "Good": stack_with("metadata", warning)});
-    let assembly = folder.assembly(artifacts).unwrap();
-    assert_says(&bad_input(assembly.select(&[], Closure::WithDependencies, &environment())), &["Bad/Queue: too slow"]);
-    assert_eq!(selected(&assembly, &["Bad"], Closure::Alone), ["Bad"]);
-    let good = assembly.select(&["Good".into()], Closure::WithDependencies, &environment()).unwrap();
-    assert_eq!(good[0].warnings[0].message, "Good/Fn: old runtime");
 }
 
 #[test]

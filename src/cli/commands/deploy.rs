@@ -56,7 +56,7 @@ impl Deploy {
             saved.bind(&connection.engine(), &overrides.parameters)?;
             (connection, Job::Saved(Box::new(saved)))
         } else {
-            let connection = context.connect(options).await?;
+            let connection = context.connect_for(&self.inputs.selection()?, options).await?;
             let deployment = self.inputs.deployment(&connection, overrides).await?;
             (connection, Job::Deploy(deployment))
         };

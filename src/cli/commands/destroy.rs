@@ -8,7 +8,7 @@ use super::job;
 use crate::cli::context::Context;
 use crate::cli::flags::{Applying, ParameterFlags, Source};
 use crate::cli::screen::Stream;
-use crate::engine::Job;
+use crate::engine::{Consent, Job};
 use crate::error::{Error, Result, Severity};
 use crate::source;
 
@@ -28,24 +28,33 @@ pub struct Destroy {
     /// Delete without the snapshot that a Snapshot policy asks for
     #[arg(long)]
     skip_final_snapshot: bool,
+    /// The same as --yes
+    #[arg(short, long)]
+    force: bool,
     #[command(flatten)]
     applying: Applying,
 }
 
 impl Destroy {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let by_name = self.source.path.is_none() && source::classify(Path::new(".")).is_err();
+        let by_name = self.source.has_only_names() && source::classify(Path::new(".")).is_err();
         if by_name && self.source.stacks.is_empty() {
             return Err(Error::bad_input("no stack was named, and this folder holds no CDK app")
                 .help("pass --stack NAME; `cloudlane state list` shows the stacks"));
         }
         let no_echo = self.no_echo.parse()?;
-        let connection = context.connect(self.applying.options()?).await?;
+        let (selection, mut options) = (self.source.selection()?, self.applying.options()?);
+        if self.force {
+            options.consent = Consent::Given;
+        }
+        let connection = context.connect_for(&selection, options).await?;
         let environment = connection.accounts.default_environment();
         let stacks = if by_name {
             crate::source::named(&self.source.stacks, &environment)?
         } else {
-            self.source.selection()?.keys(&environment, connection.account_check()).await?
+            let (stacks, warnings) = selection.keys(&environment, connection.cloud()).await?;
+            context.screen.diagnose(Stream::Messages, &warnings);
+            stacks
         };
         // A destroy that is run again must not trip on what the first one removed.
         let mut useless = connection.engine().hold_deployed_values(&stacks, &no_echo).await?;

@@ -45,7 +45,7 @@ impl Drift {
     pub async fn run(self, context: &Context) -> Result<Outcome> {
         let (screen, no_echo) = (&context.screen, self.no_echo.parse()?);
         let connection = context.connect(self.applying.options()?).await?;
-        let stack = connection.stack(&self.stack)?;
+        let stack = connection.locate(&self.stack).await?;
         if self.revert || !no_echo.is_empty() {
             connection.engine().load(&stack).await?;
         }

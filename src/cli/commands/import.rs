@@ -28,7 +28,7 @@ pub struct Import {
     #[arg(required_unless_present = "from_cloudformation")]
     resources: Vec<(String, String)>,
     /// Take over the CloudFormation stack of this name; -p is then only for NoEcho values
-    #[arg(long, conflicts_with_all = ["path", "context", "resources", "tags"])]
+    #[arg(long, conflicts_with_all = ["words", "context", "resources", "tags"])]
     from_cloudformation: bool,
     #[command(flatten)]
     values: Values,
@@ -42,7 +42,7 @@ impl Import {
             return Err(Error::bad_input("import works on one stack, but --stack was given more than once"));
         };
         let (screen, overrides) = (&context.screen, self.values.overrides()?);
-        let connection = context.connect(self.locking.options()).await?;
+        let connection = context.connect_for(&self.source.selection()?, self.locking.options()).await?;
         let (stack, imported, next) = if self.from_cloudformation {
             let stack = connection.stack(name)?;
             let (imported, steps) =
@@ -64,8 +64,8 @@ impl Import {
         name: &str,
         overrides: &StackOverrides,
     ) -> Result<(StackKey, usize)> {
-        let (environment, check) = (connection.accounts.default_environment(), connection.account_check());
-        let sources = self.source.selection()?.sources(&environment, check, &overrides.parameters).await?;
+        let (environment, cloud) = (connection.accounts.default_environment(), connection.cloud());
+        let sources = self.source.selection()?.sources(&environment, cloud, &overrides.parameters).await?;
         // The others came along as dependencies.
         let mut named = sources.iter().filter(|source| sources.iter().all(|other| !other.after.contains(&source.key)));
         let (Some(source), None) = (named.next(), named.next()) else {

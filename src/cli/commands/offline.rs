@@ -11,7 +11,6 @@ use crate::error::Result;
 use crate::local::LocalCloud;
 use crate::names::{AccountId, Environment};
 use crate::permissions::Placeholders;
-use crate::source;
 use crate::source::SourceKind;
 use crate::source::StackSource;
 use crate::template::Compiled;
@@ -45,7 +44,7 @@ impl Offline {
             account: self.account.clone().unwrap_or_else(|| AccountId::new(PLACEHOLDER_ACCOUNT)),
             region: context.global.region.clone().unwrap_or_else(LocalCloud::default_region),
         };
-        let is_template = matches!(source::classify(&selection.source)?, SourceKind::Template(_));
+        let is_template = matches!(selection.kind()?, SourceKind::Template(_));
         let placeholders = Placeholders {
             account: self.account.is_none().then(|| environment.account.to_string()),
             region: context.global.region.is_none().then(|| environment.region.to_string()),

@@ -29,7 +29,7 @@ pub struct Outputs {
 impl Outputs {
     pub async fn run(self, context: &Context) -> Result<()> {
         let (screen, connection) = (&context.screen, context.connect(Options::default()).await?);
-        let stored = connection.engine().load(&connection.stack(&self.stack)?).await?;
+        let stored = connection.engine().load(&connection.locate(&self.stack).await?).await?;
         let values = outputs::values(&stored.state.outputs, &screen.redactor);
         if let Some(key) = &self.key {
             let value = values.get(key.as_str()).ok_or_else(|| {

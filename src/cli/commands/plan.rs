@@ -80,7 +80,7 @@ impl Plan {
             self.inputs.check_is_not_read(out)?;
             check_writable(out)?;
         }
-        let connection = context.connect(Options::default()).await?;
+        let connection = context.connect_for(&self.inputs.selection()?, Options::default()).await?;
         let job = Job::Deploy(self.inputs.deployment(&connection, overrides).await?);
         let planned_run = connection.engine().plan(&job).await?;
 

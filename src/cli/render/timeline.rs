@@ -191,11 +191,13 @@ mod tests {
 
     #[test]
     fn a_name_stays_text() {
-        let stack = StackKey {
-            name: StackName::new("app"),
-            region: Region::new("us-east-1"),
-            account: crate::names::AccountId::new("123456789012"),
-        };
+        let stack = StackKey::new(
+            StackName::new("app"),
+            &crate::names::Environment {
+                account: crate::names::AccountId::new("123456789012"),
+                region: Region::new("us-east-1"),
+            },
+        );
         let (address, type_name) = (Address::new("P[</text><script>&\x1b\u{ffff}]"), TypeName::new("Custom::X"));
         let activity = Activity { stack: stack.clone(), address, type_name, doing: ActivityKind::Create };
         let span = Span { activity, start: Duration::ZERO, end: Duration::ZERO, succeeded: false, critical: true };

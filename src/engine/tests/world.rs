@@ -72,11 +72,13 @@ impl Script {
 }
 
 pub fn key(name: &str) -> StackKey {
-    StackKey {
-        name: StackName::new(name),
-        region: LocalCloud::default_region(),
-        account: crate::names::AccountId::new("123456789012"),
-    }
+    StackKey::new(
+        StackName::new(name),
+        &crate::names::Environment {
+            account: crate::names::AccountId::new("123456789012"),
+            region: LocalCloud::default_region(),
+        },
+    )
 }
 
 /// A deploy of stacks that come in the order given. The flags are those of the command line.

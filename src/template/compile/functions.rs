@@ -147,7 +147,7 @@ impl Scope<'_, '_> {
         let name_of_stack = stack?.parse::<StackName>().map_err(|rule| self.mistake(call.value.span, rule))?;
         let account = role.as_ref().ok().and_then(|role| AccountId::of_arn(role.as_deref()?));
         let account = account.unwrap_or_else(|| self.run.inputs.environment.account.clone());
-        let stack = StackKey { name: name_of_stack, region: region?, account };
+        let stack = StackKey::new(name_of_stack, &crate::names::Environment { account, region: region? });
         if stack.region.partition() != self.run.inputs.environment.region.partition() && !self.assumes_parameters() {
             return Err(
                 self.mistake(call.key_span, format!("{OWNER} cannot reach {}, in another partition", stack.region))

@@ -1,14 +1,19 @@
 //! Updating a resource in place.
 
+use std::cell::RefCell;
+
 use super::ActivityKind;
 use super::operation::{StepError, Task};
 use crate::aws::Doubt;
 use crate::catalog::{PropertyPath, Schema};
-use crate::compare::{self, Attached, PatchInput};
+use crate::compare::{self, Attached, Cleared, Draft, PatchInput};
 use crate::error::{Error, Result};
 use crate::provider::{Cause, Live, Mutation, Outcome};
 use crate::state::{Config, Record, Work};
 use crate::value::{Json, Revealed, Value};
+
+/// How many refusals of one update may each cost it an undeclared value.
+const MOST_REFUSALS: usize = 8;
 
 pub struct Update<'a> {
     pub schema: &'a Schema,
@@ -26,12 +31,13 @@ impl Task<'_> {
     /// Each attempt reads the current resource again, since a failed one may have changed it.
     pub async fn update(&self, update: &Update<'_>) -> Result<(), StepError> {
         let Update { schema, config, .. } = update;
+        let refusals = RefCell::new(Vec::new());
         let attempt = async || {
             let record = self.current().ok_or_else(|| self.gone())?;
             let sent = match self.read_to_update(update, &record).await? {
                 Live::Gone => return Err(self.gone().into()),
                 Live::Unreadable => self.send_whole(schema, &record, config).await,
-                Live::Model(live) => self.send_patch(update, &record, live.expose()).await,
+                Live::Model(live) => self.send_patch(update, &record, live.expose(), &refusals).await,
             };
             // What a handler did not find may be the resource, or something that it names.
             let not_found = matches!(&sent, Err(StepError::Provider(failure)) if failure.cause == Cause::NotFound);
@@ -40,7 +46,16 @@ impl Task<'_> {
             }
             sent
         };
-        self.tracked(ActivityKind::Update, &config.declared, self.with_retries(attempt)).await
+        let until_nothing_is_blamed = async {
+            loop {
+                let known = refusals.borrow().len();
+                let sent = self.with_retries(&attempt).await;
+                if sent.is_ok() || refusals.borrow().len() == known || self.halt.is_cancelled() {
+                    return sent;
+                }
+            }
+        };
+        self.tracked(ActivityKind::Update, &config.declared, until_nothing_is_blamed).await
     }
 
     fn gone(&self) -> Error {
@@ -73,7 +88,14 @@ impl Task<'_> {
         Ok((before, self.reveal(schema, config.applied()).await?))
     }
 
-    async fn send_patch(&self, update: &Update<'_>, record: &Record, live: &Json) -> Result<(), StepError> {
+    /// Adds to `refusals` one that points at an undeclared value, which the next attempt leaves out.
+    async fn send_patch(
+        &self,
+        update: &Update<'_>,
+        record: &Record,
+        live: &Json,
+        refusals: &RefCell<Vec<String>>,
+    ) -> Result<(), StepError> {
         let Update { schema, config, changed, reverted, attached, .. } = update;
         let (desired, untouched) = self.desired_over(schema, record, config, live).await?;
         let holds_secret = |path: &PropertyPath| path.select(config.applied()).into_iter().any(Value::has_secret);
@@ -98,16 +120,40 @@ impl Task<'_> {
             self.journal.record([entry]);
             return Ok(observed?);
         };
+        let draft = Draft { schema, live, desired: desired.expose(), patch: &patch };
+        let Cleared { patch, left_out } = draft.clear(&refusals.borrow());
+        self.name_what_is_left_out(&left_out);
         let mutation = Mutation::Patch { identifier: &record.identifier, patch: &patch };
-        self.perform(
-            schema,
-            record.provider,
-            &record.instance,
-            Work::Update { config: Config::clone(config) },
-            &mutation,
-            Some(live),
-        )
-        .await
+        let sent = self
+            .perform(
+                schema,
+                record.provider,
+                &record.instance,
+                Work::Update { config: Config::clone(config) },
+                &mutation,
+                Some(live),
+            )
+            .await;
+        if let Err(StepError::Provider(failure)) = &sent
+            && matches!(failure.cause, Cause::Rejected)
+        {
+            let all = [refusals.borrow().as_slice(), std::slice::from_ref(&failure.message)].concat();
+            if all.len() <= MOST_REFUSALS && draft.clear(&all).patch != patch {
+                self.note(&format!(
+                    "trying again after: {}",
+                    self.context.accounts.redactor.scrub_reply(&failure.message)
+                ));
+                refusals.replace(all);
+            }
+        }
+        sent
+    }
+
+    fn name_what_is_left_out(&self, paths: &[PropertyPath]) {
+        let names: Vec<String> = paths.iter().map(|path| path.segments().join("/")).collect();
+        if !names.is_empty() {
+            self.note(&format!("not declared and in the way, so left out of the update: {}", names.join(", ")));
+        }
     }
 
     fn name_what_is_left(&self, pointers: &[String]) {
@@ -142,5 +188,6 @@ fn can_stay_unsent(schema: &Schema, record: &Record, config: &Config, pointer: &
     let has_it = record.sent_properties().all(|sent| sent.pointer(pointer) == Some(wanted));
     let is_at = |paths: &[PropertyPath]| paths.iter().any(|path| path.overlaps(pointer));
     let keeps_it = !is_at(schema.write_only()) || schema.is_create_only(&PropertyPath::parse(pointer));
-    has_it && keeps_it && !wanted.has_reference()
+    let is_not_sent_again = pointer.rfind('/') == Some(0) && schema.acts_when_sent(&PropertyPath::parse(pointer));
+    has_it && (is_not_sent_again || keeps_it && !wanted.has_reference())
 }

@@ -12,6 +12,7 @@ mod loader;
 mod naming;
 mod node;
 mod path;
+mod resending;
 mod schema;
 pub mod tables;
 mod tags;

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::naming::NameRule;
 use super::tables::replacement::Change;
-use super::tables::{delete_order, durations, replacement, resending, routes, snapshots, stateful};
+use super::tables::{delete_order, durations, replacement, routes, snapshots, stateful};
 use super::{Expansion, Node, PropertyPath, bundle};
 use crate::error::{Error, Result};
 use crate::names::TypeName;
@@ -245,11 +245,6 @@ impl Schema {
 
     pub fn is_read_only(&self, path: &PropertyPath) -> bool {
         self.read_only.iter().any(|listed| listed.covers(path))
-    }
-
-    /// Whether this write-only value has an effect each time that it is sent.
-    pub fn acts_when_sent(&self, path: &PropertyPath) -> bool {
-        self.entries(resending::ACTS_WHEN_SENT).any(|pointer| PropertyPath::parse(pointer) == *path)
     }
 
     pub fn deletes_before_create(&self) -> bool {

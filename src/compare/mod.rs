@@ -17,6 +17,6 @@ mod tests;
 mod transform;
 
 pub use drift::{Difference, drift, moved_create_only};
-pub use patch::{PatchInput, left_as_they_are, patch};
+pub use patch::{Cleared, Draft, PatchInput, left_as_they_are, patch};
 pub use same::same;
 pub use siblings::{Attached, Siblings};

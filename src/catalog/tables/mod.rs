@@ -5,6 +5,7 @@
 pub(super) mod delete_order;
 pub(super) mod durations;
 pub(super) mod names;
+pub mod obstacles;
 pub(super) mod physical_ids;
 pub mod readback;
 pub(super) mod referenced;

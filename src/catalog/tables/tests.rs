@@ -35,12 +35,15 @@ fn tables_name_real_properties() {
         readback::NOT_RETURNED,
         readback::ORDERED_IN,
         readback::UNORDERED_IN,
-        resending::ACTS_WHEN_SENT,
         stateful::HELD_BY_CLUSTER,
     ];
     one_each.into_iter().flatten().for_each(|(name, pointer)| check(name, [*pointer]));
     names::RULES.iter().for_each(|(name, (property, ..))| check(name, [*property]));
     replacement::OVERRIDES.iter().for_each(|(name, (_, pointers))| check(name, pointers.iter().copied()));
+    resending::ACTS_WHEN_SENT.iter().for_each(|(name, (values, others))| check(name, [*values, *others].concat()));
+    // A feature is an item of a list.
+    let properties = |paths: &'static [&str]| paths.iter().copied().filter(|path| !path.starts_with("Features/"));
+    obstacles::OBSTACLES.iter().for_each(|(name, (paths, _))| check(name, properties(paths)));
     unique_keys::KEYS.iter().for_each(|(name, key)| check(name, [key.names, key.scope].concat()));
     volatile::FOLLOWERS.iter().for_each(|(name, (attributes, causes))| check(name, [*attributes, *causes].concat()));
     references::RENAMED_ATTRIBUTES.iter().for_each(|(name, (_, new))| check(name, [new.replace('.', "/").as_str()]));

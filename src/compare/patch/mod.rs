@@ -2,8 +2,13 @@
 //!
 //! Cloud Control applies a patch to what it reads, and hands the result to the update handler as
 //! the whole desired state. So [`target`] works out that state, [`repair`] makes it valid, and the
-//! patch is its difference from the read.
+//! patch is its difference from the read. [`obstacles`] then takes out what the handler would refuse.
 
+mod blame;
+mod members;
+#[cfg(test)]
+mod obstacle_tests;
+mod obstacles;
 #[cfg(test)]
 mod properties;
 mod rebase;
@@ -16,6 +21,7 @@ mod tests;
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation};
 
+pub use self::obstacles::{Cleared, Draft};
 pub use self::rebase::left_as_they_are;
 use super::Attached;
 use super::equivalence::Object;

@@ -1,7 +1,7 @@
-//! Mends what a read returned against its own schema.
+//! Gives the values of a read the types that its own schema asks for.
 //!
-//! Cloud Control validates the whole patched model, so a stray `null` from a read handler would
-//! fail every update, whatever it was for.
+//! Cloud Control validates the whole patched model, so a number that a read handler returns as text
+//! would fail every update, whatever it was for.
 
 use crate::compare::place::Place;
 use crate::value::{Json, Value};
@@ -21,28 +21,8 @@ pub fn repair(place: &Place, value: &mut Json) {
         Json::Array(items) => {
             let place = place.item();
             items.iter_mut().for_each(|item| repair(&place, item));
-            items.retain(|item| !is_debris(&place, item));
         }
-        Json::Object(entries) => {
-            // To the bundled schema, a property that is merely new looks unknown too.
-            let refuses_unknown = place.node.is_closed() && !place.schema.is_snapshot();
-            entries.retain(|key, value| {
-                let place = place.child(key);
-                repair(&place, value);
-                if place.node.is_defined() { !is_debris(&place, value) } else { !refuses_unknown }
-            });
-        }
+        Json::Object(entries) => entries.iter_mut().for_each(|(key, value)| repair(&place.child(key), value)),
         _ => {}
     }
-}
-
-/// A value that says nothing, and that the schema refuses.
-fn is_debris(place: &Place, value: &Json) -> bool {
-    let is_refused = match value {
-        Json::Null => !place.node.kinds().is_empty(),
-        Json::Object(entries) => entries.is_empty() && !place.node.required().is_empty(),
-        Json::String(text) => text.is_empty() && place.node.coerce("".into(), "").is_err(),
-        _ => false,
-    };
-    is_refused && !place.is_create_only() && !place.is_read_only()
 }

@@ -52,6 +52,13 @@ impl<'a> Site<'a> {
         self.input.changed.iter().any(|changed| pointers_overlap(changed, &self.pointer))
     }
 
+    /// Whether a write-only value here goes into the patch. Most always do.
+    pub fn is_sent(&self) -> bool {
+        let occasions = self.place.schema.occasions_to_send(&self.place.path);
+        let is_changed = |path: &PropertyPath| self.input.changed.iter().any(|changed| path.overlaps(changed));
+        occasions.is_empty() || occasions.iter().any(is_changed)
+    }
+
     /// Whether the live value here is ours to remove.
     pub fn is_ours(&self) -> bool {
         !self.previous.is_empty() || self.input.changed.contains(&self.pointer)

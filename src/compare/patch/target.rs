@@ -55,7 +55,7 @@ impl Builder<'_> {
         let readable = place.without_write_only(&rebuilt);
         let has_write_only = readable != rebuilt;
         let is_exact = match live {
-            Some(live) => same_at(place, &(&readable).into(), &(&without_system_tags(place, live)).into()),
+            Some(live) => same_at(place, &(&readable).into(), &live.into()),
             None => is_hollow(&readable) && (has_write_only || readable.as_array().is_some_and(Vec::is_empty)),
         };
         if !is_in_order && !is_exact {
@@ -74,11 +74,10 @@ impl Builder<'_> {
             return live.or(is_new.then_some(desired)).cloned();
         }
         if place.is_write_only() {
-            let is_changed = site.is_changed();
-            if place.schema.acts_when_sent(&place.path) && !is_changed {
+            if !site.is_sent() {
                 return None;
             }
-            self.has_news |= is_changed;
+            self.has_news |= site.is_changed();
         }
         Some(match desired {
             Json::Object(_) => {
@@ -119,7 +118,7 @@ impl Builder<'_> {
     }
 
     /// The live items that outlast a new list: a sibling's, the service's settings, and the tags
-    /// that somebody else added.
+    /// that somebody else added. No caller may remove one of AWS's own tags.
     fn items_of_others(&self, site: &Site, desired: &[Json], live: &[Json]) -> Vec<Json> {
         let (place, item) = (&site.place, site.place.item());
         let is_shared = !place.path.crosses_list()
@@ -132,8 +131,10 @@ impl Builder<'_> {
                 || self.comparer.agrees(&item, ours, ours, theirs)
         };
         let is_kept = |theirs: &&Json| {
-            let is_foreign = || !is_system_tag(tag_key(theirs)) && !previous().any(|ours| stands_for(ours, theirs));
-            (self.comparer.is_attached(place, theirs) || is_shared && item_name(theirs).is_some() && is_foreign())
+            let is_foreign =
+                || is_shared && item_name(theirs).is_some() && !previous().any(|ours| stands_for(ours, theirs));
+            let is_reserved = place.is_tags() && is_system_tag(tag_key(theirs));
+            (is_reserved || self.comparer.is_attached(place, theirs) || is_foreign())
                 && !desired.iter().any(|ours| stands_for(ours, theirs))
         };
         live.iter().filter(is_kept).cloned().collect()
@@ -188,7 +189,7 @@ impl Builder<'_> {
             }
             Json::Array(items) => {
                 let remains = Json::from(self.items_of_others(site, &[], items));
-                if remains == without_system_tags(place, live) {
+                if remains == *live {
                     return Some(live.clone());
                 }
                 Some(remains).filter(|remains| !is_hollow(remains))
@@ -225,13 +226,4 @@ fn with_declared_keys(site: &Site, desired: &Json, live: &Json) -> Json {
 fn keys_of_both<'j>(desired: &'j Json, live: &'j Json) -> impl Iterator<Item = &'j String> {
     let keys = |value: &'j Json| value.as_object().into_iter().flat_map(Object::keys);
     keys(desired).chain(keys(live).filter(|key| desired.get(key).is_none()))
-}
-
-fn without_system_tags(place: &Place, live: &Json) -> Json {
-    match live {
-        Json::Array(tags) if place.is_tags() => {
-            tags.iter().filter(|tag| !is_system_tag(tag_key(tag))).cloned().collect()
-        }
-        other => other.clone(),
-    }
 }

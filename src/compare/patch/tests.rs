@@ -118,11 +118,10 @@ fn an_edit_is_sent_even_if_the_live_value_would_pass_for_it() {
 #[test]
 fn write_only_values_ride_along_but_are_no_reason_to_send() {
     let function = |timeout| json!({"Timeout": timeout, "Code": {"ZipFile": "x"}, "SnapStart": {"ApplyOn": "None"}});
-    let patch =
-        update(function(3), function(9), json!({"Timeout": 3}), &["/Timeout"]).patch(&schema("Lambda::Function"));
+    let patch = update(function(3), function(9), json!({"Timeout": 3, "Code": {}}), &["/Timeout"])
+        .patch(&schema("Lambda::Function"));
     let expected = json!([
         {"op": "add", "path": "/Timeout", "value": 9},
-        {"op": "add", "path": "/Code", "value": {"ZipFile": "x"}},
         {"op": "add", "path": "/SnapStart", "value": {"ApplyOn": "None"}},
     ]);
     assert_eq!(json!(patch), expected);
@@ -132,6 +131,21 @@ fn write_only_values_ride_along_but_are_no_reason_to_send() {
     assert_eq!(result(function(3), &[]), None);
     assert_eq!(result(json!({"Timeout": 3}), &["/SnapStart", "/Code"]), None);
     assert_eq!(result(function(3), &["/Code/ZipFile"]), Some(function(3)));
+}
+
+#[test]
+fn code_goes_whole_and_only_with_a_change_that_needs_it() {
+    let sent = |code: &Json, property: &str, value: Json, changed| {
+        let (before, mut after) = (json!({"Code": code}), json!({"Code": code, "Timeout": 9}));
+        after[property] = value;
+        update(before, after, json!({"Code": {}}), changed).result("Lambda::Function").unwrap()["Code"].clone()
+    };
+    let (package, inline) = (json!({"S3Bucket": "builds", "S3Key": "1.zip"}), json!({"ZipFile": "x"}));
+    let next = json!({"S3Bucket": "builds", "S3Key": "2.zip"});
+    assert_eq!(sent(&package, "Code", next.clone(), &["/Code/S3Key"]), next);
+    assert_eq!(sent(&package, "Architectures", json!(["arm64"]), &["/Architectures"]), package);
+    assert_eq!(sent(&package, "Runtime", json!("python3.13"), &["/Runtime"]), json!({}));
+    assert_eq!(sent(&inline, "Runtime", json!("python3.13"), &["/Runtime"]), inline);
 }
 
 #[test]
@@ -165,13 +179,13 @@ fn create_only_values_are_left_as_they_are_read() {
 }
 
 #[test]
-fn a_strangers_tag_outlasts_an_edit_but_not_a_revert_and_aws_tags_are_never_written() {
+fn a_strangers_tag_outlasts_an_edit_but_not_a_revert_and_aws_tags_outlast_both() {
     let (before, live) = (tags(&[("a", "1")]), tags(&[("aws:x", "0"), ("cost", "7"), ("a", "1")]));
     let result = |after| update(before.clone(), after, live.clone(), &["/Tags"]).result("SQS::Queue");
-    assert_eq!(result(tags(&[("b", "2")])), Some(tags(&[("b", "2"), ("cost", "7")])));
-    assert_eq!(result(json!({})), Some(tags(&[("cost", "7")])));
+    assert_eq!(result(tags(&[("b", "2")])), Some(tags(&[("b", "2"), ("aws:x", "0"), ("cost", "7")])));
+    assert_eq!(result(json!({})), Some(tags(&[("aws:x", "0"), ("cost", "7")])));
     let revert = Update { reverted: &["/Tags"], ..update(before.clone(), before.clone(), live.clone(), &["/Tags"]) };
-    assert_eq!(revert.result("SQS::Queue"), Some(before.clone()));
+    assert_eq!(revert.result("SQS::Queue"), Some(tags(&[("a", "1"), ("aws:x", "0")])));
     assert_eq!(update(before.clone(), json!({}), before.clone(), &["/Tags"]).result("SQS::Queue"), Some(json!({})));
     assert_eq!(update(tags(&[]), before.clone(), json!({}), &["/Tags"]).result("SQS::Queue"), Some(before));
 }
@@ -209,14 +223,12 @@ fn a_key_that_the_service_renamed_is_not_sent_twice() {
 #[test]
 fn a_read_that_breaks_its_schema_is_repaired_along_the_way() {
     let retries = |count| json!({"MaximumRetryAttempts": count});
-    let destinations = json!({"OnSuccess": {}, "OnFailure": null});
-    let live = json!({"MaximumRetryAttempts": 1, "MaximumEventAgeInSeconds": "60", "DestinationConfig": destinations, "New": 1});
+    let live = json!({"MaximumRetryAttempts": 1, "MaximumEventAgeInSeconds": "60", "New": 1});
     let edit = update(retries(1), retries(2), live.clone(), &["/MaximumRetryAttempts"]);
-    let expected =
-        json!({"MaximumRetryAttempts": 2, "MaximumEventAgeInSeconds": 60, "DestinationConfig": {}, "New": 1});
+    let expected = json!({"MaximumRetryAttempts": 2, "MaximumEventAgeInSeconds": 60, "New": 1});
     assert_eq!(edit.result("Lambda::EventInvokeConfig"), Some(expected));
     assert_eq!(update(retries(1), retries(1), live, &[]).result("Lambda::EventInvokeConfig"), None);
 
     let current = Schema::parse(&schema("Lambda::EventInvokeConfig").document().to_string()).unwrap();
-    assert_eq!(json!(edit.patch(&current))[0], json!({"op": "remove", "path": "/New"}));
+    assert_eq!(edit.patch(&current), edit.patch(&schema("Lambda::EventInvokeConfig")));
 }

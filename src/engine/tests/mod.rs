@@ -1,5 +1,6 @@
 //! The whole engine against the local cloud, on a paused clock.
 
+mod echoes;
 mod faults;
 mod formats;
 mod secrets;

@@ -1,11 +1,12 @@
 //! Decides what a create, an update or a delete comes to, for any type.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value as Json;
 
-use super::{input, patch};
+use super::{echoes, input, patch, resent};
 use crate::local::schema::{Path, ResourceType, Violation, ViolationKind, items, text};
 use crate::local::wire::{Call, Refusal};
 use crate::local::world::{Change, HandlerFailure, Key, Resource};
@@ -34,7 +35,7 @@ pub fn create(context: &mut Context<'_>, call: &Call) -> Result<Decision, Refusa
     if identifier_was_given {
         refuse_if_occupied(context, &key)?;
     }
-    let outcome = first.map_or_else(|| store(context, resource), |first| Err(already_exists(&first)));
+    let outcome = first.map_or_else(|| store(context, resource, &Json::Null), |first| Err(already_exists(&first)));
     Ok(Decision { key, identifier_was_given, duration, outcome })
 }
 
@@ -55,6 +56,10 @@ pub fn update(context: &mut Context<'_>, call: &Call) -> Result<Decision, Refusa
     }
     refuse(found)?;
 
+    let refusal =
+        echoes::refusal(&resource_type.name, &desired).or_else(|| resent::refusal(&resource_type.name, &desired));
+    resent::keep_unsent(&resource_type.name, &before.model, &mut desired);
+
     // Every other write-only value is lost unless the patch brought it again.
     let is_fixed = |path: &&Path| resource_type.create_only.iter().any(|fixed| fixed.contains(path));
     let fixed_and_hidden = resource_type.write_only.iter().filter(is_fixed);
@@ -70,7 +75,7 @@ pub fn update(context: &mut Context<'_>, call: &Call) -> Result<Decision, Refusa
     let resource = revise(context, &resource_type, &before, desired);
     let outcome = match namesake(context, &resource) {
         Some(first) => Err(already_exists(&first)),
-        None if keeps_identifier => store(context, resource),
+        None if keeps_identifier => refusal.map_or_else(|| store(context, resource, &before.model), Err),
         None => Err(HandlerFailure::new("NotUpdatable", "The primary identifier of a resource cannot be updated.")),
     };
     Ok(Decision { key, identifier_was_given: true, duration, outcome })
@@ -104,6 +109,7 @@ pub(in crate::local) fn revise(
 ) -> Resource {
     let mut placeholders = before.placeholders.clone();
     placeholders.extend(generate::complete(context, resource_type, &mut model));
+    echoes::add_to(&resource_type.name, &mut model);
     resource_type.root().reorder(&mut model);
     Resource {
         key: before.key.clone(),
@@ -133,11 +139,15 @@ fn namesake(context: &Context<'_>, Resource { key, unique_names, .. }: &Resource
     named.map(|other| &other.key).find(|other| *other != key).cloned()
 }
 
-fn store(context: &mut Context<'_>, mut resource: Resource) -> Result<Change, HandlerFailure> {
-    let tags = resource.model.get("Tags");
+fn reserved_tags(model: &Json) -> BTreeSet<&str> {
+    let tags = model.get("Tags");
     let listed = items(tags).iter().filter_map(|tag| tag.get("Key")?.as_str());
     let mapped = tags.and_then(Json::as_object).into_iter().flat_map(|tags| tags.keys().map(String::as_str));
-    if listed.chain(mapped).any(|key| key.starts_with("aws:")) {
+    listed.chain(mapped).filter(|key| key.starts_with("aws:")).collect()
+}
+
+fn store(context: &mut Context<'_>, mut resource: Resource, before: &Json) -> Result<Change, HandlerFailure> {
+    if reserved_tags(&resource.model) != reserved_tags(before) {
         return Err(HandlerFailure::new("InvalidRequest", "Tag keys starting with 'aws:' are reserved."));
     }
     services::record_value(&mut resource, context.rng)?;

@@ -1,10 +1,12 @@
 //! The Cloud Control API.
 
+pub(super) mod echoes;
 mod handlers;
 mod input;
 mod patch;
 mod reads;
 mod requests;
+mod resent;
 
 #[cfg(any(test, feature = "internals"))]
 pub(super) use self::handlers::{build, revise};

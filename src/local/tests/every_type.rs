@@ -1,5 +1,6 @@
 use super::*;
 use crate::catalog;
+use crate::local::cloud_control::echoes;
 use crate::local::recipes;
 use crate::local::schema::{Node, ResourceType, items};
 use crate::names::TypeName;
@@ -53,7 +54,8 @@ async fn live(api: &Api, resource_type: &ResourceType, properties: Json) -> Outc
         return Err(format!("there is no {missing}"));
     }
     let sent_a_hidden_value = resource_type.readable(&properties) != properties;
-    if resource_type.handler("update").is_some() && !sent_a_hidden_value {
+    let refuses_its_read = echoes::refusal(&resource_type.name, &model).is_some();
+    if resource_type.handler("update").is_some() && !sent_a_hidden_value && !refuses_its_read {
         api.update(name, &identifier, json!([])).await?;
     }
     api.delete(name, &identifier).await.map(drop)

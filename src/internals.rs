@@ -44,7 +44,14 @@ pub fn patch(type_name: &str, before: &Json, after: &Json, changed: &[String]) -
 /// Runs steps that do nothing, and says whether all ran.
 pub async fn schedule(graph: &DiGraph<(), ()>) -> bool {
     let limit = Options::default().concurrency;
-    let schedule = scheduler::run(graph, |()| Duration::from_secs(1), limit, async |_, _| true).await;
+    let schedule = scheduler::run(
+        graph,
+        |()| Duration::from_secs(1),
+        |(), ()| scheduler::Moment::Finished,
+        limit,
+        async |_, _, _| true,
+    )
+    .await;
     graph.node_indices().all(|step| schedule.succeeded(step))
 }
 

@@ -30,6 +30,9 @@ pub struct Stack {
     /// The SSM parameters that are yet to be read for a NoEcho parameter, each with that one's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub no_echo_in_ssm: BTreeMap<String, String>,
+    /// For each resource, those that it reads and also names in `DependsOn`, which rules out an early start.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub awaited: BTreeMap<Address, BTreeSet<Address>>,
     #[serde(skip)]
     pub origins: BTreeMap<Address, Origin>,
 }
@@ -43,6 +46,7 @@ impl Stack {
             outputs: BTreeMap::new(),
             after: BTreeSet::new(),
             no_echo_in_ssm: BTreeMap::new(),
+            awaited: BTreeMap::new(),
             origins: BTreeMap::new(),
         }
     }

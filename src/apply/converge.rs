@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Event;
+use super::milestones::Standing;
 use super::operation::{StepError, Task};
 use super::pass::Pass;
 use super::update::Update;
@@ -41,6 +42,9 @@ impl<'p> Pass<'p> {
             let schema = task.catalog.get(&declared.type_name)?;
             let config = self.wiring.configure(place, declared, &schema, self)?;
             Convergence { pass: self, task, place, planned, schema, config }.run().await?;
+            if task.standing() == Standing::LeftRunning {
+                return Ok(());
+            }
             Ok(task.complete_attributes().await?)
         };
         let done = planned.map_or("read", |change| match change.action {
@@ -133,9 +137,9 @@ impl Convergence<'_, '_> {
     }
 
     async fn create(&self) -> Result<(), StepError> {
-        self.task.create(&self.schema, &self.config, self.config.declared.update_replace_policy).await?;
+        // Noted first, since readers may start before the create ends.
         self.pass.remade.borrow_mut().insert(self.place);
-        Ok(())
+        self.task.create(&self.schema, &self.config, self.config.declared.update_replace_policy).await
     }
 
     fn reruns(&self) -> bool {

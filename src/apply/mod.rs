@@ -1,10 +1,16 @@
 //! Carries a plan out: the graph of steps, the operations they run, recovery and rollback.
 
 mod attributes;
+mod collect;
 mod converge;
+mod early_starts;
+mod fast;
 mod held_secrets;
+mod iam_timer;
 mod late_reads;
+mod leaving;
 mod live_secrets;
+mod milestones;
 mod mutate;
 mod operation;
 mod pass;
@@ -19,7 +25,9 @@ pub mod scheduler;
 mod secret_pieces;
 mod secret_resolver;
 mod secret_sources;
+mod speed;
 mod steps;
+mod timing;
 mod unconfirmed;
 mod update;
 mod uploads;
@@ -30,12 +38,14 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 pub use attributes::{AttributeReader, siblings};
+pub use collect::finish_replacements;
 pub use held_secrets::HeldSecrets;
 pub use recovery::recover;
 pub use refresh::refresh;
 pub use report::{Activity, ActivityKind, Event, Observer, Report, Span, StackReport};
 pub use responses::purge_responses;
 pub use secret_resolver::SecretResolver;
+pub use speed::Speed;
 pub use uploads::Upload;
 
 use self::pass::{OnFailure, Pass, PassEnd};
@@ -52,6 +62,7 @@ pub struct ApplyContext<'a> {
     /// Once cancelled, nothing new is started.
     pub interrupt: &'a CancellationToken,
     pub concurrency: NonZeroUsize,
+    pub speed: Speed,
 }
 
 impl<'a> ApplyContext<'a> {

@@ -31,11 +31,16 @@ impl Task<'_> {
             self.clear_failed_creates(schema, config.applied()).await;
             let mut config = config.clone();
             config.generated_name = schema.generate_name(&self.journal.key().name, self.address, config.applied());
+            if let Some(created) = self.create_directly(schema, &config, displaced).await {
+                return created;
+            }
             let properties = self.reveal(schema, &config.named()).await?;
             let chosen = schema.predict_identifier(properties.expose()).filter(|_| config.generated_name.is_none());
             let vacant = match chosen {
                 Some(identifier) => self.regional.providers.is_vacant(schema, &identifier, self.urgency).await,
-                None => false,
+                None => {
+                    self.is_awaited() && config.generated_name.is_none() && self.is_name_free(schema, &config).await
+                }
             };
             let work = Work::Create { config, displaced, vacant };
             self.perform(
@@ -95,6 +100,9 @@ impl Task<'_> {
             let properties = self.properties_for_delete(&schema, record).await;
             let mutation = Mutation::Delete { identifier: &record.identifier, properties: &properties };
             let attempt = async || {
+                if let Some(deleted) = self.delete_directly(&schema, record).await {
+                    return deleted;
+                }
                 let deleted =
                     self.perform(&schema, record.provider, &record.instance, Work::Delete, &mutation, None).await;
                 if deleted.is_err() {

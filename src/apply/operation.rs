@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use super::milestones::{Milestones, Standing};
 use super::{Activity, ActivityKind, ApplyContext, Event, SecretResolver, Span};
 use crate::accounts::Regional;
 use crate::aws::Urgency;
@@ -19,7 +20,7 @@ use crate::provider::{
     Cause, Failure, Inquiry, Live, Mutation, Outcome, Progress, Provider, ProviderId, Request, Verb,
 };
 use crate::stack::Declaration;
-use crate::state::{Entry, Journal, Operation, Record, Work};
+use crate::state::{Config, Entry, Journal, Operation, Record, Work};
 use crate::value::{Attribute, Json};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(400);
@@ -40,6 +41,8 @@ pub struct Task<'a> {
     pub urgency: Urgency,
     pub began: Instant,
     pub spans: &'a RefCell<Vec<Span>>,
+    /// Only a step of a pass has them.
+    pub milestones: Option<&'a Milestones<'a>>,
 }
 
 pub enum StepError {
@@ -98,6 +101,33 @@ pub struct Attempt<'a> {
     pub before: Option<&'a Json>,
 }
 
+impl<'a> Task<'a> {
+    /// For work that no step waits for, and whose attributes nothing reads.
+    pub fn outside_a_pass(
+        context: &'a ApplyContext<'a>,
+        secrets: &'a SecretResolver<'a>,
+        journal: &'a Journal,
+        catalog: &'a Catalog,
+        address: &'a Address,
+        spans: &'a RefCell<Vec<Span>>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            context,
+            secrets,
+            journal,
+            regional: context.accounts.of(journal.key())?,
+            catalog,
+            address,
+            wanted: &[],
+            halt: context.interrupt,
+            urgency: Urgency::default(),
+            began: Instant::now(),
+            spans,
+            milestones: None,
+        })
+    }
+}
+
 impl Task<'_> {
     pub fn current(&self) -> Option<Arc<Record>> {
         self.journal.read(|state| state.resources.get(self.address).cloned())
@@ -129,7 +159,15 @@ impl Task<'_> {
         self.context.observer.notify(Event::Began(&activity));
         let start = self.began.elapsed();
         let result = work.await;
-        let span = Span { activity, start, end: self.began.elapsed(), succeeded: result.is_ok(), critical: false };
+        let left_running = self.standing() == Standing::LeftRunning;
+        let span = Span {
+            activity,
+            start,
+            end: self.began.elapsed(),
+            succeeded: result.is_ok(),
+            left_running,
+            critical: false,
+        };
         self.context.observer.notify(Event::Ended(&span));
         self.spans.borrow_mut().push(span);
         result
@@ -146,7 +184,7 @@ impl Task<'_> {
             };
             let may_pass = first_failure.get_or_insert_with(Instant::now).elapsed() < failure.patience()
                 || self.regional.providers.recent.may_explain(&failure);
-            if !may_pass || self.halt.is_cancelled() {
+            if !may_pass || self.halt.is_cancelled() || self.standing() == Standing::Shared {
                 return Err(failure.into());
             }
             self.note(&format!("trying again after: {}", self.context.accounts.redactor.scrub_reply(&failure.message)));
@@ -188,15 +226,35 @@ impl Task<'_> {
         };
         self.journal.record([Entry::Intend { token: attempt.token.clone(), operation }]);
         self.journal.flush().await?;
-        let result = self.send(&attempt, mutation).await;
-        self.record_outcome(&attempt, result).await
+        match self.send_and_attend(&attempt, mutation).await.transpose() {
+            Some(result) => self.record_outcome(&attempt, result).await,
+            None => {
+                self.journal.record([Entry::Detach(attempt.token)]);
+                Ok(())
+            }
+        }
     }
 
+    /// For an earlier run's operation, which is always awaited.
     pub async fn send(&self, attempt: &Attempt<'_>, mutation: &Mutation<'_>) -> Result<Outcome, Failure> {
+        let outcome = self.send_and_attend(attempt, mutation).await?;
+        outcome.ok_or_else(|| Failure::new(Cause::InDoubt, "it was left running"))
+    }
+
+    /// `None` if the run leaves the operation running.
+    async fn send_and_attend(
+        &self,
+        attempt: &Attempt<'_>,
+        mutation: &Mutation<'_>,
+    ) -> Result<Option<Outcome>, Failure> {
         let (provider, stack_id) = (self.provider(attempt.provider), self.stack_id());
         let request = self.request(attempt, &stack_id);
         let ticket = match provider.start(&request, mutation).await {
-            Ok(Progress::Done(outcome)) => return Ok(outcome),
+            Ok(Progress::Done(outcome)) => return Ok(Some(outcome)),
+            Ok(Progress::Named(outcome)) => {
+                self.announce_named(attempt, &outcome);
+                return provider.complete(&request, mutation).await.map(|()| Some(outcome));
+            }
             Ok(Progress::Running(ticket)) => ticket,
             // A resumed request that is refused now may have been accepted then.
             Err(failure) if failure.cause == Cause::InDoubt || attempt.resumed => {
@@ -212,7 +270,7 @@ impl Task<'_> {
             Err(failure) => return Err(failure),
         };
         self.journal.record([Entry::Accepted { token: attempt.token.clone(), ticket: ticket.clone() }]);
-        provider.finish(&request, &ticket).await
+        self.attend(attempt, &request, &ticket).await.transpose()
     }
 
     pub fn stack_id(&self) -> StackId {
@@ -226,7 +284,13 @@ impl Task<'_> {
             Verb::Update => Handler::Update,
             Verb::Delete => Handler::Delete,
         };
+        let (instance, work) = (&attempt.operation.instance, &attempt.operation.work);
+        let has_generated_name = |config: &Config| config.generated_name.is_some();
+        let of_record =
+            || self.journal.read(|state| Some(has_generated_name(&state.record(self.address, instance)?.config)));
         Request {
+            instance,
+            name_is_generated: work.config().map(has_generated_name).or_else(of_record).unwrap_or_default(),
             token: &attempt.token,
             verb,
             type_name: attempt.schema.type_name(),

@@ -6,12 +6,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use petgraph::graph::NodeIndex;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, info_span};
 
+use super::milestones::{Milestones, Preview, Standing};
 use super::operation::Task;
+use super::scheduler::{Announcer, Moment};
 use super::steps::{self, Step};
+use super::timing::Timing;
 use super::{ApplyContext, Event, LockedStack, SecretResolver, Span, StackReport, Upload, scheduler};
 use crate::aws::Urgency;
 use crate::compare::Siblings;
@@ -42,6 +45,7 @@ pub struct Pass<'a> {
     secrets: SecretResolver<'a>,
     wanted: HashMap<ResourceRef<'a>, Vec<Attribute>>,
     progress: PerStack<StackProgress>,
+    timing: Timing<'a>,
     on_failure: OnFailure,
     began: Instant,
 }
@@ -76,14 +80,16 @@ impl<'a> Pass<'a> {
             let kept = locked.plan.changes.iter().filter(|change| !change.action.is_removal());
             kept.map(move |change| (ResourceRef { stack, address: &change.address }, change))
         });
+        let changes = changes.collect();
         let progress =
             stacks.iter().map(|_| StackProgress { halt: context.interrupt.child_token(), ..StackProgress::default() });
         Ok(Self {
             context,
             goal,
             wanted: wiring.wanted(),
+            timing: Timing::new(context.speed, goal.purpose, &wiring, &changes),
             wiring,
-            changes: changes.collect(),
+            changes,
             remade: RefCell::default(),
             late_reads: RefCell::default(),
             secrets: context.secrets(journals),
@@ -94,22 +100,32 @@ impl<'a> Pass<'a> {
         })
     }
 
-    pub async fn run(self, uploads: &'a [Upload]) -> PassEnd {
-        let graph = steps::graph(&self.wiring, &self.stacks, uploads);
+    pub async fn run(mut self, uploads: &'a [Upload]) -> PassEnd {
+        let mut graph = steps::graph(&self.wiring, &self.stacks, uploads);
+        self.timing.arrange_leaving(&mut graph, &self.wiring, &self.stacks, &self.changes);
         self.store_settings();
         self.context
             .observer
             .notify(Event::Applying { changes: self.stacks.iter().map(|stack| stack.plan.changes.len()).sum() });
 
         let spans: RefCell<HashMap<NodeIndex, Vec<Span>>> = RefCell::default();
-        let execute = async |node: NodeIndex, remaining: Duration| {
+        let execute = async |node: NodeIndex, remaining: Duration, announcer: Announcer| {
+            let announce = |moment: Moment, preview: Option<Preview>| {
+                if let (Step::Converge(place, declared), Some(preview)) = (graph[node], preview) {
+                    self.timing.show(place, declared, preview);
+                }
+                announcer.announce(moment);
+            };
+            let milestones = self.timing.milestones(graph[node], &self.changes, &announce);
             let step_spans = RefCell::default();
-            let step = self.execute(graph[node], Urgency(remaining), &step_spans);
+            let step = self.execute(graph[node], Urgency(remaining), &step_spans, &milestones);
             let succeeded = step.instrument(self.tracing_span(graph[node])).await;
             spans.borrow_mut().extend(Some((node, step_spans.into_inner())).filter(|(_, spans)| !spans.is_empty()));
             succeeded
         };
-        let schedule = scheduler::run(&graph, |step| self.estimate(step), self.context.concurrency, execute).await;
+        let need = |earlier: &Step<'a>, later: &Step<'a>| self.timing.need(&self.wiring, *earlier, *later);
+        let schedule =
+            scheduler::run(&graph, |step| self.estimate(step), need, self.context.concurrency, execute).await;
 
         let mut spans = spans.into_inner();
         let chain: Vec<NodeIndex> = schedule.critical_chain(|node| spans.contains_key(&node)).collect();
@@ -155,7 +171,7 @@ impl<'a> Pass<'a> {
             Step::Cleanup(place) => info_span!("cleanup", stack = %key(place.stack), resource = %place.address),
             Step::Commit(stack) => info_span!("commit", stack = %key(stack)),
             Step::Publish(upload) => info_span!("publish", asset = upload.asset.label),
-            Step::Gate => tracing::Span::none(),
+            Step::Gate | Step::Leave(_) => tracing::Span::none(),
         }
     }
 
@@ -170,27 +186,53 @@ impl<'a> Pass<'a> {
         false
     }
 
-    async fn execute(&self, step: Step<'a>, urgency: Urgency, spans: &RefCell<Vec<Span>>) -> bool {
+    async fn execute(
+        &self,
+        step: Step<'a>,
+        urgency: Urgency,
+        spans: &RefCell<Vec<Span>>,
+        milestones: &Milestones<'_>,
+    ) -> bool {
         let stack = match step {
             Step::Gate => return true,
             Step::Publish(upload) => return Box::pin(self.publish(upload)).await,
             Step::Converge(place, _) | Step::Cleanup(place) => place.stack,
-            Step::Commit(stack) => stack,
+            Step::Commit(stack) | Step::Leave(stack) => stack,
         };
         if self.progress[stack].halt.is_cancelled() {
             return false;
         }
+        if let Step::Converge(place, declared) = step {
+            let (halt, planned) = (&self.progress[stack].halt, self.changes.get(&place).copied());
+            if let Some(spread) = self.timing.iam_spreads_at(&self.wiring, place, declared, planned) {
+                let waiting = format!("{}: waiting for a change in IAM to spread", place.address);
+                self.context.observer.notify(Event::Note(&self.context.accounts.redactor.scrub(&waiting)));
+                if halt.run_until_cancelled(sleep_until(spread)).await.is_none() {
+                    return false;
+                }
+            }
+        }
+        let task = |place: ResourceRef<'a>| {
+            self.task(place, urgency, spans).map(|task| Task { milestones: Some(milestones), ..task })
+        };
         let work = async {
             match step {
                 Step::Converge(place, declared) => {
-                    let converged = Box::pin(self.converge(&self.task(place, urgency, spans)?, place, declared)).await;
+                    let converged = Box::pin(self.converge(&task(place)?, place, declared)).await;
+                    if milestones.standing.get() != Standing::LeftRunning && !spans.borrow().is_empty() {
+                        self.timing.ended(place, declared);
+                    }
                     self.record(place).inspect(|record| self.secrets.sources.saw(place.address, record));
                     self.changes.get(&place).inspect(|_| self.context.observer.notify(Event::Advanced));
                     converged.map_err(|error| error.about(place.address))
                 }
                 Step::Cleanup(place) => {
-                    let cleaned = Box::pin(self.clean_up(&self.task(place, urgency, spans)?, place)).await;
+                    let cleaned = Box::pin(self.clean_up(&task(place)?, place)).await;
                     cleaned.map_err(|error| error.about(place.address))
+                }
+                Step::Leave(stack) => {
+                    self.timing.leave(stack);
+                    Ok(())
                 }
                 Step::Commit(stack) => self.commit(stack).await,
                 Step::Gate | Step::Publish(_) => Ok(()),
@@ -219,6 +261,7 @@ impl<'a> Pass<'a> {
             urgency,
             began: self.began,
             spans,
+            milestones: None,
         })
     }
 
@@ -336,7 +379,9 @@ impl<'a> Pass<'a> {
 
 impl Known for Pass<'_> {
     fn attribute(&self, place: ResourceRef<'_>, attribute: &Attribute) -> Option<Value> {
-        self.record(place)?.attributes.get(attribute).cloned()
+        self.timing
+            .previewed(place, attribute)
+            .unwrap_or_else(|| self.record(place)?.attributes.get(attribute).cloned())
     }
 
     fn record(&self, place: ResourceRef<'_>) -> Option<Arc<Record>> {

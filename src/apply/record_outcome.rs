@@ -1,11 +1,13 @@
 //! Turns the end of an operation into journal entries, for this run's operations and a killed one's alike.
 
+use jiff::Timestamp;
+
 use super::operation::{Attempt, StepError, Task};
 use super::{AttributeReader, Event};
 use crate::catalog::Schema;
 use crate::error::{Diagnostic, Error, Result};
 use crate::names::{Identifier, InstanceId};
-use crate::provider::{Cause, Failure, Live, Outcome};
+use crate::provider::{Cause, Failure, Live, Outcome, ProviderId, is_iam};
 use crate::state::{Config, Deposed, Entry, Reason, Record, Work};
 use crate::value::{Attribute, Json};
 
@@ -24,12 +26,14 @@ impl Task<'_> {
     ) -> Result<(), StepError> {
         let Attempt { schema, provider, token, operation, before, .. } = attempt;
         let existing = self.journal.read(|state| state.record(self.address, &operation.instance).cloned());
+        let spreading_since = (*provider == ProviderId::Fast && is_iam(schema.type_name())).then(Timestamp::now);
         let (entry, result): (Option<Entry>, Result<(), StepError>) = match (&operation.work, result, existing) {
             (_, Err(failure), _) if failure.cause == Cause::InDoubt => return Err(failure.into()),
             (Work::Create { config, displaced, .. }, Ok(Outcome { identifier, data }), _) => {
                 let identifier =
                     identifier.ok_or_else(|| Error::failed("the service reported success, but no identifier"))?;
-                let mut record = Record::new(operation.instance.clone(), *provider, identifier, config.clone());
+                let mut record = Record::new(operation.instance.clone(), provider.keeper(), identifier, config.clone());
+                record.spreading_since = spreading_since;
                 self.regional.providers.recent.note(record.type_name(), &record.identifier);
                 let observed = self.attribute_reader(schema).observe(&mut record, self.wanted, data, None).await;
                 let entry = Entry::Keep { address: self.address.clone(), record: record.into(), displaced: *displaced };
@@ -37,7 +41,7 @@ impl Task<'_> {
             }
             (Work::Create { config, vacant, .. }, Err(failure), _) => {
                 let leftover =
-                    |identifier| Record::new(operation.instance.clone(), *provider, identifier, config.clone());
+                    |identifier| Record::new(operation.instance.clone(), provider.keeper(), identifier, config.clone());
                 match self.left_behind(schema, &failure, *vacant, leftover).await {
                     Leftover::None => (None, Err(failure.into())),
                     Leftover::Ours(record) => {
@@ -52,10 +56,13 @@ impl Task<'_> {
             }
             (Work::Update { config }, Ok(outcome), Some(record)) => {
                 self.regional.providers.recent.note(record.type_name(), &record.identifier);
+                let record = Record { spreading_since, ..Record::clone(&record) };
                 let (entry, observed) = self.updated(schema, &record, config, outcome, *before).await;
                 (Some(entry), observed.map_err(StepError::from))
             }
-            (Work::Update { config }, Err(failure), Some(record)) if failure.cause != Cause::NotUpdatable => {
+            (Work::Update { config }, Err(failure), Some(record))
+                if !matches!(failure.cause, Cause::NotUpdatable | Cause::Declined) =>
+            {
                 let mut record = Record::clone(&record);
                 record.attempted.retain(|attempted| attempted != config.applied());
                 record.attempted.push(config.applied().clone());

@@ -5,16 +5,14 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
-use tokio::time::Instant;
 
 use super::operation::{Attempt, StepError, Task};
 use super::unconfirmed::may_have_run;
 use super::{ActivityKind, ApplyContext};
-use crate::aws::Urgency;
 use crate::catalog::Catalog;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::{Identifier, Token};
-use crate::provider::{Failure, Inquiry, Live, Mutation, Outcome, Recovery, Verb};
+use crate::provider::{Failure, Inquiry, Live, Mutation, Outcome, ProviderId, Recovery, Verb};
 use crate::stack::{Declaration, Stack};
 use crate::state::{Config, Entry, Journal, Operation, Record, Work};
 
@@ -23,40 +21,39 @@ const TOKEN_LIFE: SignedDuration = SignedDuration::from_hours(35);
 const HISTORY_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24 - 1);
 pub(super) const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(15);
 
+/// An earlier run's operation that turned out to have failed.
+pub struct Failed {
+    /// That run left it running on purpose, so nobody has been told.
+    pub detached: bool,
+    pub diagnostic: Diagnostic,
+}
+
 /// Settles every pending operation of the stack. `desired` is what the run will aim for, if anything.
 pub async fn recover(
     context: &ApplyContext<'_>,
     journal: &Journal,
     catalog: &Catalog,
     desired: Option<&Stack>,
-) -> Result<()> {
+) -> Result<Vec<Failed>> {
     let journals = [journal];
-    let (secrets, spans, began) = (context.secrets(&journals), RefCell::default(), Instant::now());
-    let regional = context.accounts.of(journal.key())?;
+    let (secrets, spans) = (context.secrets(&journals), RefCell::default());
     let pending = journal.read(|state| state.pending.clone());
     let recoveries = stream::iter(pending).map(async |(token, operation)| {
         let address = &operation.address;
-        let task = Task {
-            context,
-            secrets: &secrets,
-            journal,
-            regional: Arc::clone(&regional),
-            catalog,
-            address,
-            wanted: &[],
-            halt: context.interrupt,
-            urgency: Urgency::default(),
-            began,
-            spans: &spans,
-        };
+        let task = Task::outside_a_pass(context, &secrets, journal, catalog, address, &spans)?;
         let still_declared = desired.and_then(|stack| stack.resources.get(address));
         let recovered = Box::pin(task.recover(token, &operation, still_declared)).await;
-        recovered.map_err(|error| error.context(format!("an earlier run's operation on {address} is unsettled"))).err()
+        recovered.map_err(|error| error.context(format!("an earlier run's operation on {address} is unsettled")))
     });
-    let errors: Vec<Option<Error>> = recoveries.buffer_unordered(context.concurrency.get()).collect().await;
+    let outcomes: Vec<Result<Option<Failed>>> = recoveries.buffer_unordered(context.concurrency.get()).collect().await;
     journal.flush().await?;
-    let diagnostics: Vec<_> = errors.into_iter().flatten().flat_map(|error| error.diagnostics).collect();
-    if diagnostics.is_empty() { Ok(()) } else { Err(Error::new(ErrorKind::Failed, diagnostics)) }
+    let errors = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
+    let diagnostics: Vec<_> = errors.flat_map(|error| error.diagnostics.clone()).collect();
+    if diagnostics.is_empty() {
+        Ok(outcomes.into_iter().flatten().flatten().collect())
+    } else {
+        Err(Error::new(ErrorKind::Failed, diagnostics))
+    }
 }
 
 /// How an operation ended.
@@ -71,11 +68,11 @@ impl Task<'_> {
         token: Token,
         operation: &Arc<Operation>,
         still_declared: Option<&Declaration>,
-    ) -> Result<()> {
+    ) -> Result<Option<Failed>> {
         let record = self.journal.read(|state| state.record(self.address, &operation.instance).cloned());
         let Some(config) = operation.work.config().or(record.as_ref().map(|record| &record.config)) else {
             self.journal.record([Entry::Settle(token)]);
-            return Ok(());
+            return Ok(None);
         };
         let schema = self.catalog.get(&config.declared.type_name)?;
         let provider = operation.provider.or(record.as_ref().map(|record| record.provider));
@@ -95,13 +92,13 @@ impl Task<'_> {
                 }
             };
             // That the operation failed is an outcome like any other.
-            recorded.or_else(|step_error| {
-                if self.journal.read(|state| state.pending.contains_key(&attempt.token)) {
+            match recorded {
+                Err(step_error) if self.journal.read(|state| state.pending.contains_key(&attempt.token)) => {
                     Err(step_error)
-                } else {
-                    Ok(())
                 }
-            })
+                Err(StepError::Provider(failure)) => Ok(Some(self.failed(operation, config, &failure))),
+                Err(StepError::Engine(_)) | Ok(()) => Ok(None),
+            }
         };
         self.tracked(ActivityKind::Recover, &config.declared, recovery).await.map_err(|step_error| match step_error {
             StepError::Engine(error) => error,
@@ -114,6 +111,19 @@ impl Task<'_> {
         })
     }
 
+    fn failed(&self, operation: &Operation, config: &Config, failure: &Failure) -> Failed {
+        let done = match operation.work.verb() {
+            Verb::Create => "created",
+            Verb::Update => "updated",
+            Verb::Delete => "deleted",
+        };
+        let (address, type_name, redactor) =
+            (self.address, config.declared.declared_type(), &self.context.accounts.redactor);
+        let message =
+            format!("{address} ({type_name}) could not be {done}: {}", redactor.scrub_reply(&failure.message));
+        Failed { detached: operation.detached, diagnostic: Diagnostic::error(redactor.scrub(&message)) }
+    }
+
     async fn find_out(
         &self,
         attempt: &Attempt<'_>,
@@ -122,6 +132,9 @@ impl Task<'_> {
         still_declared: Option<&Declaration>,
     ) -> Result<Finding, StepError> {
         let Attempt { schema, operation, .. } = attempt;
+        if attempt.provider == ProviderId::Fast {
+            return Ok(Finding::Ended(self.resume_directly(attempt, config, record).await));
+        }
         let (provider, stack_id) = (self.provider(attempt.provider), self.stack_id());
         let request = self.request(attempt, &stack_id);
         let age = Timestamp::now().duration_since(operation.began);

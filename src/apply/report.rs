@@ -53,6 +53,8 @@ pub struct Span {
     pub start: Duration,
     pub end: Duration,
     pub succeeded: bool,
+    /// The run stopped waiting for it, so its outcome is not known.
+    pub left_running: bool,
     /// On the chain of steps that set the total time. Known only in the report.
     pub critical: bool,
 }

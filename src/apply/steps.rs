@@ -21,6 +21,8 @@ use crate::value::Reference;
 pub enum Step<'a> {
     Converge(ResourceRef<'a>, &'a Declaration),
     Publish(&'a Upload),
+    /// With `--no-wait`: the run stops waiting for what still runs in the stack.
+    Leave(StackIndex),
     Commit(StackIndex),
     Cleanup(ResourceRef<'a>),
     /// Lets many steps wait for many others without an edge for each pair.

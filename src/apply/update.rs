@@ -34,6 +34,9 @@ impl Task<'_> {
         let refusals = RefCell::new(Vec::new());
         let attempt = async || {
             let record = self.current().ok_or_else(|| self.gone())?;
+            if let Some(updated) = self.update_directly(update, &record).await {
+                return updated;
+            }
             let sent = match self.read_to_update(update, &record).await? {
                 Live::Gone => return Err(self.gone().into()),
                 Live::Unreadable => self.send_whole(schema, &record, config).await,

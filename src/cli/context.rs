@@ -11,6 +11,7 @@ use super::interrupt::Interrupt;
 use super::prompt::AtTerminal;
 use super::render::activity::Naming;
 use super::screen::{Screen, Stream};
+use super::speed;
 use super::terminal::Terminal;
 use super::text::{CYAN, Line};
 use crate::accounts::{Accounts, Settings, StatePlace};
@@ -78,7 +79,9 @@ impl Context {
 
     /// What the flags leave open, the source's own settings say.
     pub async fn connect_for(&self, selection: &Selection, options: Options) -> Result<Connection> {
-        let options = Options { lease: lease()?.unwrap_or(options.lease), ..options };
+        let pace = if self.global.local { speed::local_pace()?.unwrap_or_default() } else { 1.0 };
+        let speed = speed::with_variables(options.speed, pace)?;
+        let options = Options { lease: lease()?.unwrap_or(options.lease), speed, ..options };
         let (session, state, schema_cache) =
             if self.global.local { self.local()? } else { self.remote(selection).await? };
         let settings = Settings { state, role_arn: self.global.role_arn.clone(), schema_cache };
@@ -217,7 +220,7 @@ fn lease() -> Result<Option<Duration>> {
 }
 
 /// An empty variable counts as unset.
-fn variable(name: &str) -> Option<String> {
+pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
 }
 

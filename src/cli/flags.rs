@@ -10,6 +10,7 @@ use super::context::Connection;
 use super::guard_flags::Guarding;
 use super::prompt;
 pub use super::source_flags::Source;
+use crate::apply::Speed;
 use crate::engine::{Consent, Deployment, Options};
 use crate::error::{Error, Result};
 use crate::source::{Selection, StackOverrides, reset_parameters};
@@ -172,6 +173,10 @@ pub struct Applying {
     /// How many operations may be under way at once [default: 500]
     #[arg(long, value_name = "N", value_parser = concurrency)]
     concurrency: Option<NonZeroUsize>,
+    /// Call services directly where that is quicker: roles, policies, queues, topics, rules, log groups, buckets,
+    /// tables and function code
+    #[arg(long)]
+    fast: bool,
     /// Draw every operation on a time axis, with the chain that set the total time marked
     #[arg(long, value_name = "FILE.svg", value_hint = ValueHint::FilePath)]
     pub timeline: Option<PathBuf>,
@@ -181,7 +186,8 @@ impl Applying {
     pub fn options(&self) -> Result<Options> {
         self.timeline.as_deref().map(check_writable).transpose()?;
         let options = self.locking.options();
-        Ok(Options { concurrency: self.concurrency.unwrap_or(options.concurrency), ..options })
+        let speed = Speed { fast: self.fast, ..options.speed };
+        Ok(Options { concurrency: self.concurrency.unwrap_or(options.concurrency), speed, ..options })
     }
 }
 

@@ -12,6 +12,7 @@ mod prompt;
 mod render;
 mod screen;
 mod source_flags;
+mod speed;
 mod terminal;
 mod text;
 mod tty;

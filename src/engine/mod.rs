@@ -3,6 +3,7 @@
 mod compile;
 mod cross_stack;
 mod data_loss;
+mod detours;
 mod drift;
 mod dynamic_refs;
 mod export;
@@ -22,6 +23,7 @@ mod saved;
 mod state_edit;
 #[cfg(test)]
 mod tests;
+mod wait;
 mod withheld;
 
 use std::num::NonZeroUsize;
@@ -30,6 +32,7 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 pub use data_loss::DataLoss;
+pub use detours::Detour;
 pub use drift::{Drift, DriftedResource, Finding};
 pub use export::Export;
 pub use job::{Deployment, Job, PlannedRun, Replace};
@@ -37,7 +40,7 @@ pub use offline::compile_offline;
 pub use saved::SavedPlan;
 
 use crate::accounts::Accounts;
-use crate::apply::{ApplyContext, Event, HeldSecrets, Observer, SecretResolver};
+use crate::apply::{ApplyContext, Event, HeldSecrets, Observer, SecretResolver, Speed};
 use crate::error::{Diagnostic, Error, Result};
 use crate::plan::Plan;
 
@@ -57,6 +60,7 @@ pub struct Options {
     pub lease: Duration,
     pub lock_timeout: Duration,
     pub consent: Consent,
+    pub speed: Speed,
 }
 
 impl Default for Options {
@@ -66,6 +70,7 @@ impl Default for Options {
             lease: Duration::from_secs(60),
             lock_timeout: Duration::ZERO,
             consent: Consent::Withheld,
+            speed: Speed::default(),
         }
     }
 }
@@ -97,6 +102,7 @@ impl Engine<'_> {
             observer: self.console,
             interrupt: &self.interrupt,
             concurrency: self.options.concurrency,
+            speed: self.options.speed,
         }
     }
 

@@ -29,8 +29,11 @@ impl Engine<'_> {
     pub async fn plan(&self, job: &Job) -> Result<PlannedRun> {
         let stored = self.load_for(job).await?;
         let unsettled = stored.iter().filter(|stored| stored.is_unsettled()).map(|stored| {
-            Diagnostic::warning(format!("a run on stack {} is under way or was cut short", stored.state.key))
-                .help("this plan cannot know how its last operations end; a deploy finds that out first")
+            Diagnostic::warning(format!(
+                "a run on stack {} is under way, was cut short or did not wait",
+                stored.state.key
+            ))
+            .help("this plan cannot know how its last operations end; a deploy finds that out first")
         });
         let unsettled: Vec<Diagnostic> = unsettled.collect();
         let mut planned_run = self.plan_from(job, stored.into_iter().map(|stored| stored.state).collect()).await?;
@@ -171,8 +174,12 @@ impl Engine<'_> {
             let desired = targets.find(|target| target.key() == journal.key()).map(|target| &target.stack);
             apply::recover(&self.context(), journal, &self.catalog(&journal.state(), None).await?, desired).await
         });
-        let recovered: Result<()> = join_all(recoveries).await.into_iter().collect();
-        recovered.map_err(|error| self.accounts.redactor.scrub_error(error))
+        let recovered: Result<Vec<_>> = join_all(recoveries).await.into_iter().collect();
+        let failures = recovered.map_err(|error| self.accounts.redactor.scrub_error(error))?;
+        for failed in failures.iter().flatten().filter(|failed| failed.detached) {
+            self.warn([&Diagnostic::warning(format!("after --no-wait, {}", failed.diagnostic.message))]);
+        }
+        Ok(())
     }
 
     /// The assets of the stacks that change. Those of a saved plan are unpacked into `scratch`.

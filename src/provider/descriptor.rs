@@ -3,8 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Verb, fast};
+use crate::catalog::tables::early_starts;
 use crate::catalog::{Route, Schema};
 use crate::error::{Error, Result};
+use crate::names::TypeName;
+use crate::value::{Json, Value};
 
 /// Stored with each resource and each operation. Recovery must ask the provider that was called,
 /// and another provider would not know a resource's identifier.
@@ -12,6 +16,8 @@ use crate::error::{Error, Result};
 #[serde(rename_all = "camelCase")]
 pub enum ProviderId {
     CloudControl,
+    /// With `--fast`: the service's own calls, for a resource that Cloud Control knows as well.
+    Fast,
     /// The calls of the type's own service.
     Direct,
     Custom,
@@ -30,8 +36,13 @@ impl ProviderId {
     pub fn recovery(self) -> Recovery {
         match self {
             Self::CloudControl => Recovery::ClientToken,
-            Self::Direct | Self::Custom => Recovery::Resend,
+            Self::Fast | Self::Direct | Self::Custom => Recovery::Resend,
         }
+    }
+
+    /// The provider that state names for a resource which this one made.
+    pub fn keeper(self) -> Self {
+        if self == Self::Fast { Self::CloudControl } else { self }
     }
 
     /// Cloud Control deletes by identifier alone.
@@ -42,13 +53,41 @@ impl ProviderId {
 
 /// How one type is served.
 #[derive(Clone, Copy, Debug)]
-pub struct Descriptor {
+pub struct Descriptor<'a> {
+    type_name: &'a TypeName,
     /// The provider that a new resource gets.
     pub provider: ProviderId,
+    pub usable: Usable,
 }
 
-impl Descriptor {
-    pub fn of(schema: &Schema) -> Result<Self> {
+/// When the readers of a new resource may start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usable {
+    WhenFinished,
+    /// Once a read shows the resource, with all that is declared in these lists.
+    WhenReadable {
+        lists: &'static [&'static str],
+    },
+}
+
+impl Usable {
+    /// Whether `model`, read while the create still runs, shows a resource that can be used.
+    pub fn is_shown_by(self, model: &Json, declared: &Value) -> bool {
+        let Self::WhenReadable { lists } = self else { return false };
+        lists.iter().all(|list| {
+            let declared = declared.get(list).and_then(Value::as_list).map_or(0, <[Value]>::len);
+            model.get(list).and_then(Json::as_array).map_or(0, Vec::len) >= declared
+        })
+    }
+}
+
+/// A change in IAM takes time to reach the other services.
+pub fn is_iam(type_name: &TypeName) -> bool {
+    type_name.as_str().starts_with("AWS::IAM::")
+}
+
+impl<'a> Descriptor<'a> {
+    pub fn of(schema: &'a Schema) -> Result<Self> {
         let provider = match schema.route() {
             Route::CloudControl => ProviderId::CloudControl,
             Route::Custom => ProviderId::Custom,
@@ -58,6 +97,13 @@ impl Descriptor {
                     .help("keep that resource in a CloudFormation stack, or make it with a custom resource"));
             }
         };
-        Ok(Self { provider })
+        let usable = schema.entry(early_starts::USABLE_WHEN_READABLE);
+        let usable = usable.map_or(Usable::WhenFinished, |lists| Usable::WhenReadable { lists });
+        Ok(Self { type_name: schema.type_name(), provider, usable })
+    }
+
+    /// Whether [`ProviderId::Fast`] can serve some mutations of this kind.
+    pub fn has_fast_route(&self, verb: Verb) -> bool {
+        self.provider == ProviderId::CloudControl && fast::covers(self.type_name, verb)
     }
 }

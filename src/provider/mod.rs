@@ -6,6 +6,7 @@ mod delay;
 mod descriptor;
 mod direct;
 mod failure;
+pub mod fast;
 mod pre_delete;
 mod providers;
 mod recent;
@@ -18,11 +19,11 @@ use async_trait::async_trait;
 use json_patch::Patch;
 
 use crate::aws::Urgency;
-use crate::names::{Address, Identifier, StackId, Ticket, Token, TypeName};
+use crate::names::{Address, Identifier, InstanceId, StackId, Ticket, Token, TypeName};
 use crate::value::{Attribute, Revealed};
 
 pub use custom::Responses;
-pub use descriptor::{Descriptor, ProviderId, Recovery};
+pub use descriptor::{Descriptor, ProviderId, Recovery, Usable, is_iam};
 pub use direct::with_direct_types;
 pub use pre_delete::empties_on_delete;
 pub use providers::{Providers, Settings, extra_permissions};
@@ -39,6 +40,16 @@ pub trait Provider: Send + Sync {
     /// Needed only by a provider that gives tickets.
     async fn finish(&self, _request: &Request<'_>, ticket: &Ticket) -> Result<Outcome, Failure> {
         Err(Failure::unknown_ticket(ticket))
+    }
+
+    /// Makes the rest of the calls of a create that gave [`Progress::Named`].
+    async fn complete(&self, _request: &Request<'_>, _mutation: &Mutation<'_>) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// The resource that a running create has named so far. No call is spent on it while calls are scarce.
+    async fn identifier_so_far(&self, _request: &Request<'_>, _ticket: &Ticket) -> Option<Identifier> {
+        None
     }
 
     async fn read(&self, _type_name: &TypeName, _identifier: &Identifier, _urgency: Urgency) -> Result<Live, Failure> {
@@ -61,6 +72,9 @@ pub struct Request<'a> {
     pub type_name: &'a TypeName,
     pub stack_id: &'a StackId,
     pub address: &'a Address,
+    pub instance: &'a InstanceId,
+    /// The resource's name is random, so whatever has that name is ours.
+    pub name_is_generated: bool,
     /// The attributes that something will read.
     pub wanted: &'a [Attribute],
     /// How long the operation may take.
@@ -68,6 +82,14 @@ pub struct Request<'a> {
     pub urgency: Urgency,
     /// An earlier run may have sent this token already.
     pub resumed: bool,
+}
+
+impl Request<'_> {
+    /// For a provider that does the work itself, and so leaves it in doubt when it stops.
+    async fn within_timeout<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        let too_long = || format!("it has not ended after {}", humantime::format_duration(self.timeout));
+        tokio::time::timeout(self.timeout, work).await.map_err(|_| Failure::new(Cause::InDoubt, too_long()))?
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
@@ -102,6 +124,8 @@ pub enum Mutation<'a> {
 
 pub enum Progress {
     Running(Ticket),
+    /// The resource exists and is ours, and [`Provider::complete`] has yet to finish it.
+    Named(Outcome),
     Done(Outcome),
 }
 
@@ -154,6 +178,8 @@ pub enum Cause {
     Conflict,
     /// Ended for good, for a reason that passes. Worth another try under a new token.
     Transient,
+    /// The direct calls leave this mutation to Cloud Control.
+    Declined,
     /// Ended for good.
     Rejected,
     /// Nobody knows whether the operation ran or how it ended, so its journal entry must stay.

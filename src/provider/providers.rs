@@ -3,6 +3,7 @@
 use super::cloud_control::{CloudControlProvider, PastRequest};
 use super::custom::{self, Responses};
 use super::direct::{self, DirectCalls};
+use super::fast::FastProvider;
 use super::pre_delete::{self, Recipe};
 use super::recent::RecentChanges;
 use super::{Failure, Live, Provider, ProviderId, Verb};
@@ -23,15 +24,18 @@ pub struct Providers {
     pub recent: RecentChanges,
     session: Session,
     cloud_control: CloudControlProvider,
+    fast: FastProvider,
     direct: DirectCalls,
     custom: Box<dyn Provider>,
 }
 
 impl Providers {
     pub fn new(session: Session, Settings { role_arn, responses }: Settings) -> Self {
+        let cloud_control = CloudControlProvider { session: session.clone(), role_arn };
         Self {
             recent: RecentChanges::default(),
-            cloud_control: CloudControlProvider { session: session.clone(), role_arn },
+            fast: FastProvider { cloud_control: cloud_control.clone() },
+            cloud_control,
             direct: DirectCalls { session: session.clone() },
             custom: custom::provider(session.clone(), responses),
             session,
@@ -41,9 +45,14 @@ impl Providers {
     pub fn get(&self, id: ProviderId) -> &dyn Provider {
         match id {
             ProviderId::CloudControl => &self.cloud_control,
+            ProviderId::Fast => &self.fast,
             ProviderId::Direct => &self.direct,
             ProviderId::Custom => &*self.custom,
         }
+    }
+
+    pub fn fast(&self) -> &FastProvider {
+        &self.fast
     }
 
     /// True only if a read has just found nothing. No call is spent on it while calls are scarce.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Failure, Mutation, Outcome, Progress, Provider, Providers, Request, Responses, Settings, Verb};
 use crate::aws::{Session, Urgency};
 use crate::catalog::{Catalog, Schema};
-use crate::names::{Address, Identifier, StackId, Token, TypeName};
+use crate::names::{Address, Identifier, InstanceId, StackId, Token, TypeName};
 use crate::store::S3Store;
 use crate::value::{Attribute, Json, Revealed};
 
@@ -19,6 +19,7 @@ pub struct Subject {
     pub wanted: Vec<Attribute>,
     pub resumed: bool,
     stack_id: StackId,
+    instance: InstanceId,
 }
 
 impl Subject {
@@ -36,6 +37,7 @@ impl Subject {
             wanted: Vec::new(),
             resumed: false,
             stack_id: StackId::new("stack-1"),
+            instance: InstanceId::new("instance-1"),
         }
     }
 
@@ -54,6 +56,8 @@ impl Subject {
             type_name: self.schema.type_name(),
             stack_id: &self.stack_id,
             address: &self.address,
+            instance: &self.instance,
+            name_is_generated: false,
             wanted: &self.wanted,
             timeout: Duration::from_secs(600),
             urgency: Urgency::default(),
@@ -64,6 +68,9 @@ impl Subject {
     pub async fn run(&self, verb: Verb, mutation: Mutation<'_>) -> Result<Outcome, Failure> {
         match self.provider().start(&self.request(verb), &mutation).await? {
             Progress::Done(outcome) => Ok(outcome),
+            Progress::Named(outcome) => {
+                self.provider().complete(&self.request(verb), &mutation).await.map(|()| outcome)
+            }
             Progress::Running(ticket) => self.provider().finish(&self.request(verb), &ticket).await,
         }
     }

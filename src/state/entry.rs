@@ -35,6 +35,8 @@ pub enum Entry {
         token: Token,
         ticket: Ticket,
     },
+    /// The run stops waiting for the operation, which stays pending.
+    Detach(Token),
     /// The operation is over. What it did is in the entries written with this one.
     Settle(Token),
     /// The response to a custom resource's request is gone from the store, and no other will come.
@@ -142,6 +144,11 @@ impl State {
             Entry::Accepted { token, ticket } => {
                 if let Some(operation) = self.pending.get_mut(&token) {
                     Arc::make_mut(operation).ticket = Some(ticket);
+                }
+            }
+            Entry::Detach(token) => {
+                if let Some(operation) = self.pending.get_mut(&token) {
+                    Arc::make_mut(operation).detached = true;
                 }
             }
             Entry::Settle(token) => {

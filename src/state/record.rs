@@ -40,6 +40,10 @@ pub struct Record {
     /// A resource that it is attached to was deleted, and may have taken it along.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub parent_deleted: bool,
+    /// When a direct call last changed it in IAM. A run that follows soon waits for that to spread.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub spreading_since: Option<jiff::Timestamp>,
     /// The undeclared values that the user accepted, against which drift is then judged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drift_baseline: Option<Value>,
@@ -59,6 +63,7 @@ impl Record {
             attempted: Vec::new(),
             delete_failed: false,
             parent_deleted: false,
+            spreading_since: None,
             drift_baseline: None,
         }
     }

@@ -4,6 +4,7 @@
 
 pub(super) mod delete_order;
 pub(super) mod durations;
+pub mod early_starts;
 pub(super) mod names;
 pub mod obstacles;
 pub(super) mod physical_ids;

@@ -87,8 +87,8 @@ pub const EXHAUSTIVE_MAPS: &[&str] = &["Tags", "Variables"];
 /// Documents in which one more key changes the meaning. IAM policies are known by their shape.
 pub const EXHAUSTIVE_DOCUMENTS: &[&str] = &["DefinitionString", "FilterPolicy", "Pattern"];
 
-/// Tags that AWS or a service puts on a resource, and that callers may not write.
-pub const SYSTEM_TAG_PREFIXES: &[&str] = &["aws:", "elasticbeanstalk:"];
+/// Tags that no template declares: those that callers may not write, and the mark of `--fast`.
+pub const SYSTEM_TAG_PREFIXES: &[&str] = &["aws:", "cloudlane:", "elasticbeanstalk:"];
 
 /// Tags that a service puts on a resource as any caller could.
 pub const SERVICE_TAGS: &[&str] = &["AmazonECSManaged", "AWSBatchServiceTag", "LogDeliveryEnabled"];

@@ -33,6 +33,9 @@ pub struct Deploy {
     /// Print how each stack ended as JSON, whatever the exit code; the plan then goes to stderr
     #[arg(long)]
     json: bool,
+    /// Return once all that is left has been accepted, and nothing needs its result; `wait` collects it
+    #[arg(long)]
+    no_wait: bool,
     #[command(flatten)]
     applying: Applying,
 }
@@ -49,7 +52,8 @@ impl Deploy {
 
     /// Fills in `stacks` for `--json`, once they are known.
     async fn deploy(&self, context: &Context, stacks: &mut Vec<StackReport>) -> Result<()> {
-        let (overrides, options) = (self.inputs.overrides()?, self.applying.options()?);
+        let (overrides, mut options) = (self.inputs.overrides()?, self.applying.options()?);
+        options.speed.no_wait = self.no_wait;
         let (mut connection, job) = if let Some(path) = &self.plan {
             let saved = SavedPlan::read(path)?;
             let connection = context.connect(Options { consent: Consent::Given, ..options }).await?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::apply::{Report, Span};
 use crate::cli::context::{Connection, Context};
 use crate::cli::render::activity::Naming;
-use crate::cli::render::{outputs, summary, timeline};
+use crate::cli::render::{outputs, speed, summary, timeline};
 use crate::cli::screen::{Screen, Stream};
 use crate::engine::{Console, Job};
 use crate::error::{Diagnostic, Result};
@@ -54,6 +54,9 @@ pub async fn report(
     }
     screen.print(results, summary::lines(job, &report, naming));
     if matches!(job, Job::Deploy(_) | Job::Saved(_) | Job::Rollback(_)) {
+        let hint =
+            speed::hint(&report, connection.engine().options.speed).filter(|_| context.global.role_arn.is_none());
+        screen.print(results, speed::left_running(&report).chain(hint));
         show_outputs(screen, &report, results);
     }
     Ok(Some(report))

@@ -16,6 +16,7 @@ mod rollback;
 mod show;
 mod state;
 mod validate;
+mod wait;
 
 use clap::Subcommand;
 
@@ -35,6 +36,8 @@ pub enum Command {
     Rollback(rollback::Rollback),
     /// Delete stacks and their resources
     Destroy(destroy::Destroy),
+    /// Wait for what `deploy --no-wait` left running
+    Wait(wait::Wait),
     /// Print a stack's outputs
     Outputs(outputs::Outputs),
     /// Compare a stack's declared values with the live ones
@@ -65,6 +68,7 @@ impl Command {
             Self::Rollback(command) => command.run(context).await,
             Self::Export(command) => command.run(context).await,
             Self::Destroy(command) => command.run(context).await,
+            Self::Wait(command) => command.run(context).await,
             Self::Outputs(command) => command.run(context).await,
             Self::Import(command) => command.run(context).await,
             Self::State(command) => command.run(context).await,

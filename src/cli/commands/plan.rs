@@ -7,10 +7,11 @@ use clap::{Args, ValueHint};
 use crate::cli::Outcome;
 use crate::cli::context::Context;
 use crate::cli::flags::{Inputs, check_writable};
-use crate::cli::render::{self, markdown, plan_json};
+use crate::cli::render::activity::Naming;
+use crate::cli::render::{self, markdown, plan_json, speed};
 use crate::cli::screen::{Screen, Stream};
 use crate::cli::text::{DIM, Line, RED};
-use crate::engine::{Job, Options, SavedPlan};
+use crate::engine::{Detour, Job, Options, SavedPlan};
 use crate::error::Result;
 use crate::plan;
 
@@ -34,6 +35,9 @@ pub struct Plan {
     /// Exit with 5 if anything would change
     #[arg(long)]
     check: bool,
+    /// Also say which changes `deploy --fast` sends through Cloud Control, and why
+    #[arg(long)]
+    fast: bool,
     #[command(flatten)]
     _unused: DeployOnly,
 }
@@ -50,14 +54,23 @@ pub struct PlanFormat {
 
 impl PlanFormat {
     pub fn print(&self, screen: &Screen, plan: &plan::Plan) {
+        self.print_with(screen, plan, None);
+    }
+
+    fn print_with(&self, screen: &Screen, plan: &plan::Plan, detours: Option<&[Detour]>) {
         screen.diagnose(Stream::Messages, &plan.warnings);
         if self.json {
-            screen.json(&plan_json::document(plan, &screen.redactor));
+            let through_cloud_control = detours.map(|detours| speed::detour_json(detours, &screen.redactor));
+            screen.json(&Document { plan: plan_json::document(plan, &screen.redactor), through_cloud_control });
             screen.diagnose(Stream::Messages, &plan.refusals);
         } else if self.markdown {
             screen.document(&markdown::document(plan, &screen.redactor));
         } else {
             print(screen, plan);
+        }
+        if let Some(detours) = detours.filter(|_| !self.json && !plan.is_empty()) {
+            let stream = if self.markdown { Stream::Messages } else { Stream::Results };
+            screen.print(stream, speed::detour_lines(detours, Naming::among(plan.stacks.len())));
         }
     }
 }
@@ -71,6 +84,17 @@ struct DeployOnly {
     concurrency: Option<String>,
     #[arg(long, hide = true)]
     lock_timeout: Option<String>,
+    #[arg(long, hide = true)]
+    no_wait: bool,
+}
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Document<P> {
+    #[serde(flatten)]
+    plan: P,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    through_cloud_control: Option<serde_json::Value>,
 }
 
 impl Plan {
@@ -84,7 +108,8 @@ impl Plan {
         let job = Job::Deploy(self.inputs.deployment(&connection, overrides).await?);
         let planned_run = connection.engine().plan(&job).await?;
 
-        self.format.print(screen, &planned_run.plan);
+        let detours = self.fast.then(|| connection.engine().detours(&planned_run)).transpose()?;
+        self.format.print_with(screen, &planned_run.plan, detours.as_deref());
         if let (Some(path), Job::Deploy(deployment)) = (&self.out, &job) {
             SavedPlan::new(&connection.accounts, deployment, &planned_run)?.write(path)?;
             let fate = if planned_run.plan.refusals.is_empty() { "applies it" } else { "will refuse it, as above" };

@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use crate::apply::{Activity, ActivityKind, Span};
-use crate::cli::text::{GREEN, RED};
+use crate::cli::text::{CYAN, GREEN, RED};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Naming {
@@ -35,7 +35,13 @@ pub fn ongoing(doing: ActivityKind) -> &'static str {
 
 pub fn outcome(span: &Span) -> (Style, String) {
     let [verb, _, done] = forms(span.activity.doing);
-    if span.succeeded { (GREEN, done.to_owned()) } else { (RED.bold(), format!("{verb} failed")) }
+    if span.left_running {
+        (CYAN, "left running".to_owned())
+    } else if span.succeeded {
+        (GREEN, done.to_owned())
+    } else {
+        (RED.bold(), format!("{verb} failed"))
+    }
 }
 
 fn forms(doing: ActivityKind) -> [&'static str; 3] {

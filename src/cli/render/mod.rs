@@ -14,6 +14,7 @@ pub mod outputs;
 pub mod plan;
 pub mod plan_json;
 mod shape;
+pub mod speed;
 pub mod state;
 pub mod summary;
 pub mod timeline;

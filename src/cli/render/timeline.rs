@@ -200,7 +200,14 @@ mod tests {
         );
         let (address, type_name) = (Address::new("P[</text><script>&\x1b\u{ffff}]"), TypeName::new("Custom::X"));
         let activity = Activity { stack: stack.clone(), address, type_name, doing: ActivityKind::Create };
-        let span = Span { activity, start: Duration::ZERO, end: Duration::ZERO, succeeded: false, critical: true };
+        let span = Span {
+            activity,
+            start: Duration::ZERO,
+            end: Duration::ZERO,
+            succeeded: false,
+            left_running: false,
+            critical: true,
+        };
         let drawn = svg(&[stack], &[span], &Redactor::default());
         let document = roxmltree::Document::parse(&drawn).unwrap();
         assert!(document.descendants().all(|node| !node.has_tag_name("script")));

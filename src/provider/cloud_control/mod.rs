@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::names::{Identifier, Ticket, TypeName};
 use crate::value::Revealed;
 
+#[derive(Clone)]
 pub struct CloudControlProvider {
     pub session: Session,
     pub role_arn: Option<String>,
@@ -144,6 +145,13 @@ impl Provider for CloudControlProvider {
             Err(_) => format!("request {ticket} has not ended after {}", humantime::format_duration(request.timeout)),
         };
         Err(Failure::new(Cause::InDoubt, why))
+    }
+
+    async fn identifier_so_far(&self, request: &Request<'_>, ticket: &Ticket) -> Option<Identifier> {
+        let status = |client: &Client| client.get_resource_request_status().request_token(ticket.as_str()).send();
+        let event =
+            self.session.cloud_control().call_if_plentiful(request.urgency, status).await?.ok()?.progress_event?;
+        event.identifier().filter(|text| !text.is_empty() && !has_ended(&event)).map(Identifier::new)
     }
 
     async fn read(&self, type_name: &TypeName, identifier: &Identifier, urgency: Urgency) -> Result<Live, Failure> {

@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock};
 use async_trait::async_trait;
 use serde_json::json;
 
-use super::{Cause, Data, Failure, Mutation, Outcome, Progress, Provider, Request};
+use super::{Data, Failure, Mutation, Outcome, Progress, Provider, Request};
 use crate::aws::{CallError, Session};
 use crate::catalog::{Catalog, Schema};
 use crate::names::{Identifier, TypeName};
@@ -107,9 +107,7 @@ impl DirectCalls {
 #[async_trait]
 impl Provider for DirectCalls {
     async fn start(&self, request: &Request<'_>, mutation: &Mutation<'_>) -> Result<Progress, Failure> {
-        let outcome = tokio::time::timeout(request.timeout, self.carry_out(request, mutation)).await;
-        let too_long = format!("it has not ended after {}", humantime::format_duration(request.timeout));
-        outcome.map_err(|_| Failure::new(Cause::InDoubt, too_long))?.map(Progress::Done)
+        request.within_timeout(self.carry_out(request, mutation)).await.map(Progress::Done)
     }
 }
 

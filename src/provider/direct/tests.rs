@@ -4,6 +4,7 @@ use super::*;
 use crate::aws::fake::{FakeAws, Reply};
 use crate::catalog::{self, Route};
 use crate::local::LocalCloud;
+use crate::provider::Cause;
 use crate::provider::testing::Subject;
 
 fn subject(type_name: &str, replies: impl Into<Vec<Reply>>) -> (FakeAws, Subject) {

@@ -20,6 +20,8 @@ use crate::value::{Reference, Value};
 pub struct Vertex {
     /// Declared resources. One that is not in the graph was left out, and is ignored.
     pub after: BTreeSet<Address>,
+    /// Those of them that it follows for another reason than a read, such as `DependsOn`.
+    pub awaited: BTreeSet<Address>,
     pub deployed_as: Vec<Address>,
     pub location: Location,
 }
@@ -75,8 +77,16 @@ impl Graph {
                 return Err(Error::bad_input(message).help("use less DependsOn between large nested stacks"));
             }
             let depends_on: BTreeSet<Address> = earlier().flatten().cloned().collect();
+            let awaited = vertex.awaited.iter().filter_map(|address| self.0.get_index_of(address));
+            let awaited = awaited
+                .flat_map(|index| &stands_for[index])
+                .flat_map(|address| resources_at(&stack.resources, address));
+            let awaited: HashSet<Address> = awaited.map(|(address, _)| address.clone()).collect();
             for address in &vertex.deployed_as {
                 if let Some(declaration) = stack.resources.get_mut(address) {
+                    let read = resources_read(&declaration.properties).filter(|source| awaited.contains(source));
+                    let read: BTreeSet<Address> = read.collect();
+                    stack.awaited.extend((!read.is_empty()).then(|| (address.clone(), read)));
                     declaration.depends_on = depends_on.clone();
                 }
             }

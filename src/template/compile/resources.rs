@@ -276,7 +276,8 @@ impl Scope<'_, '_> {
     ) {
         let mut after = self.trace.after.clone();
         after.extend(values.flat_map(resources_read));
-        let vertex = Vertex { after, deployed_as, location: self.locate(entry.key_span) };
+        let vertex =
+            Vertex { after, awaited: self.trace.after.clone(), deployed_as, location: self.locate(entry.key_span) };
         self.run.graph.add(self.place.address_of(&entry.key), vertex);
     }
 }

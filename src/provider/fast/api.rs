@@ -1,0 +1,139 @@
+//! The calls of one account and region, and what their errors mean across the services.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use crate::aws::{Call, CallError, Service, Session};
+use crate::names::AccountId;
+use crate::value::Json;
+
+pub type Called<T> = Result<T, CallError>;
+
+/// Each service's code for a resource that does not exist.
+const MISSING: &[&str] = &[
+    "AWS.SimpleQueueService.NonExistentQueue",
+    "NoSuchBucket",
+    "NoSuchEntity",
+    "NotFound",
+    "QueueDoesNotExist",
+    "ResourceNotFound",
+    "ResourceNotFoundException",
+];
+/// Each service's code for a name that is taken.
+const TAKEN: &[&str] = &[
+    "BucketAlreadyExists",
+    "BucketAlreadyOwnedByYou",
+    "EntityAlreadyExists",
+    "QueueAlreadyExists",
+    "QueueNameExists",
+    "ResourceAlreadyExistsException",
+];
+/// Another change of the same resource is under way.
+const BUSY: &[&str] = &[
+    "ConcurrentAccess",
+    "ConcurrentModification",
+    "ConcurrentModificationException",
+    "ContinuousBackupsUnavailableException",
+    "EntityTemporarilyUnmodifiable",
+    "OperationAbortedException",
+    "ResourceInUseException",
+];
+const BUSY_PATIENCE: Duration = Duration::from_secs(120);
+/// These services are eventually consistent, so what was made a moment ago may seem to be missing.
+const LAG_PATIENCE: Duration = Duration::from_secs(6);
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+pub struct Api {
+    pub session: Session,
+    pub account: AccountId,
+}
+
+impl Api {
+    pub fn arn(&self, service: &str, resource: &str) -> String {
+        let region = if service == "iam" { "" } else { self.session.region().as_str() };
+        format!("arn:{}:{service}:{region}:{}:{resource}", self.session.region().partition().name, self.account)
+    }
+
+    pub async fn json(&self, service: Service, action: &str, body: Json) -> Called<Json> {
+        self.session.call_json(service, action, &without_nulls(body)).await
+    }
+
+    pub async fn query(&self, service: Service, action: &str, fields: &[(&str, &str)]) -> Called<String> {
+        self.session.call_query(service, action, fields).await
+    }
+
+    /// For the call that takes a name. After a lost reply, only a look can say whether to send it again.
+    pub async fn json_once(&self, service: Service, action: &str, body: Json) -> Called<Json> {
+        self.session.send(&Call::json(service, action, &without_nulls(body)).once()).await?.json()
+    }
+
+    pub async fn query_once(
+        &self,
+        service: Service,
+        action: &str,
+        fields: impl IntoIterator<Item = (String, String)>,
+    ) -> Called<String> {
+        let call = Call::query(service, action, &Vec::from_iter(fields)).once();
+        Ok(self.session.send(&call).await?.text())
+    }
+}
+
+/// A member that a template leaves out is left out of the call.
+fn without_nulls(mut value: Json) -> Json {
+    match &mut value {
+        Json::Object(members) => {
+            members.retain(|_, member| !member.is_null());
+            members.values_mut().for_each(|member| *member = without_nulls(member.take()));
+        }
+        Json::Array(items) => items.iter_mut().for_each(|item| *item = without_nulls(item.take())),
+        _ => {}
+    }
+    value
+}
+
+fn is_among(codes: &[&str], error: &CallError) -> bool {
+    codes.iter().any(|code| error.is(code))
+}
+
+pub fn is_missing(error: &CallError) -> bool {
+    is_among(MISSING, error)
+}
+
+pub fn is_taken(error: &CallError) -> bool {
+    is_among(TAKEN, error) || error.message.to_lowercase().contains("already exists")
+}
+
+pub fn unless_missing<T>(reply: Called<T>) -> Called<Option<T>> {
+    match reply {
+        Err(error) if is_missing(&error) => Ok(None),
+        reply => reply.map(Some),
+    }
+}
+
+/// How long to go on with calls that need something which was just made.
+pub fn while_lagging(error: &CallError) -> Duration {
+    if is_missing(error) { LAG_PATIENCE } else { Duration::ZERO }
+}
+
+pub fn while_busy(error: &CallError) -> Duration {
+    // DynamoDB changes only so many tables at once, and has one code for that and for its quotas.
+    let is_crowded = error.is("LimitExceededException") && error.message.contains("simultaneous");
+    if is_crowded || is_among(BUSY, error) { BUSY_PATIENCE } else { Duration::ZERO }
+}
+
+/// Makes the calls again for as long as `patience` allows for their error.
+pub async fn patiently<T, F: Future<Output = Called<T>>>(
+    patience: impl Fn(&CallError) -> Duration,
+    calls: impl Fn() -> F,
+) -> Called<T> {
+    let (began, mut pause) = (Instant::now(), FIRST_PAUSE);
+    loop {
+        match calls().await {
+            Err(error) if began.elapsed() < patience(&error) => sleep(pause).await,
+            reply => return reply,
+        }
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+}

@@ -26,6 +26,11 @@ impl Plan {
         self.stacks.iter().all(StackPlan::is_empty)
     }
 
+    /// The changes that give more access.
+    pub fn widening(&self) -> impl Iterator<Item = &Change> {
+        self.stacks.iter().flat_map(|planned| &planned.changes).filter(|change| !change.widens.is_empty())
+    }
+
     pub fn stack(&self, key: &StackKey) -> Option<&StackPlan> {
         self.stacks.iter().find(|planned| planned.key == *key)
     }
@@ -94,6 +99,9 @@ pub struct Change {
     /// A custom resource that is sent a request only because a reader needs data that state lacks.
     pub reruns: bool,
     pub construct_path: Option<String>,
+    /// Each way in which it gives more access, by IAM or through a security group.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub widens: Vec<String>,
 }
 
 impl Change {
@@ -107,6 +115,7 @@ impl Change {
             takeover: None,
             reruns: false,
             construct_path: declared.construct_path.clone(),
+            widens: Vec::new(),
         }
     }
 

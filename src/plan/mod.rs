@@ -3,6 +3,7 @@
 //! Nothing here does I/O or reads a clock. `apply` calls the same functions again as unknown
 //! values become known, so a plan and its run cannot judge a change differently.
 
+mod access;
 mod binding;
 mod change;
 mod decision;

@@ -142,7 +142,10 @@ impl<'a> Planner<'a> {
                     self.plan.refusals.extend(self.goal.removal_refusal(place, &removal));
                     let super::Removal { why, disposal, holds_data, .. } = removal;
                     let action = Action::Remove { instance: record.instance.clone(), why, disposal, holds_data };
-                    self.planned[stack].changes.push(Change::new(address, record.declared(), action));
+                    let widens = super::access::widened_by_removal(record, &action, &self.goal.targets[stack]);
+                    self.planned[stack]
+                        .changes
+                        .push(Change { widens, ..Change::new(address, record.declared(), action) });
                 }
             }
         }

@@ -104,6 +104,7 @@ impl<'a> Planner<'a> {
         }
         let shows = forecast.unchanged().is_none() || !change.aspects.is_empty() || change.takeover.is_some();
         if shows {
+            change.widens = super::access::widened(existing, &wanted.config, &change.properties);
             self.annotate(&wanted, &mut change);
             self.planned[place.stack].changes.push(change);
         }

@@ -43,7 +43,10 @@ fn changes(plan: &Plan, redactor: &Redactor) -> String {
         titles.extend(stack.changes.iter().map(|change| {
             let gravity =
                 ["replace", "delete", "forget", "update"].iter().position(|name| *name == change.action.name());
-            ((!plan::loses_data(change), gravity.unwrap_or(usize::MAX)), row(&plan::title(change).and(&prefix)))
+            (
+                (!plan::loses_data(change), change.widens.is_empty(), gravity.unwrap_or(usize::MAX)),
+                row(&plan::title(change).and(&prefix)),
+            )
         }));
     }
     titles.sort_by_key(|(gravity, _)| *gravity);

@@ -49,6 +49,10 @@ pub fn summary(plan: &Plan) -> Line {
     let others = [(outputs, "output change"), (settings, "setting change")];
     parts.extend(others.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)));
     let line = Line::styled(BOLD, "Plan: ").and(format!("{}.", parts.join(", ")));
+    let line = match plan.widening().count() {
+        0 => line,
+        wider => line.with(YELLOW.bold(), format!(" Access widens in {}.", count(wider, "resource"))),
+    };
     match changes().filter(|change| loses_data(change)).count() {
         0 => line,
         losses => line.with(RED.bold(), format!(" Data is lost in {}.", count(losses, "resource"))),
@@ -81,14 +85,16 @@ pub fn title(change: &Change) -> Line {
     let verb = if change.is_conditional() { "may replace" } else { change.action.name() };
     let title = Line::styled(style.bold(), format!("{mark} {verb} ")).with(BOLD, &change.address);
     let title = title.and(format!(" ({})", change.type_name));
+    let title = if change.widens.is_empty() { title } else { title.with(YELLOW.bold(), " [WIDENS ACCESS]") };
     if loses_data(change) { title.with(RED.bold(), " [DATA LOSS]") } else { title }
 }
 
 fn resource(change: &Change, reasons: &[String], redactor: &Redactor) -> Vec<Line> {
     let path = change.construct_path.iter().map(|path| Line::styled(DIM, format!("at {path}")));
     let notes = reasons.iter().cloned().chain(notes(change)).map(|note| Line::styled(CYAN, note));
+    let wider = change.widens.iter().map(|how| Line::styled(YELLOW, format!("widens access: {how}")));
     let properties = change.properties.iter().flat_map(|changed| property(changed, &change.action, redactor));
-    let details = path.chain(notes).chain(properties).chain(change.aspects.iter().map(aspect));
+    let details = path.chain(notes).chain(wider).chain(properties).chain(change.aspects.iter().map(aspect));
     [title(change)].into_iter().chain(details.map(|line| line.indented(DETAIL_INDENT))).collect()
 }
 

@@ -90,6 +90,8 @@ impl Stacks<'_> {
             "disposal": disposal,
             "deleteFirst": change.replacement().is_some_and(|replacement| replacement.delete_first),
             "losesData": loses_data(change),
+            "widensAccess": !change.widens.is_empty(),
+            "widenings": change.widens.iter().map(|how| scrub(how)).collect::<Json>(),
             "takenFrom": change.takeover.as_ref().map(|takeover| takeover.from.declared()),
             "constructPath": change.construct_path.as_deref().map(scrub),
         })

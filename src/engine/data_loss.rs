@@ -35,7 +35,7 @@ impl DataLoss {
 /// Only a resource that exists has data to lose, so the id is looked for in state.
 fn resources_named(id: &str, goal: &Goal) -> Result<Vec<(StackKey, Address)>> {
     let (stack, resource) = split_stack(id);
-    let targets = || goal.targets.iter().filter(|target| stack.is_none_or(|name| target.key().name.as_str() == name));
+    let targets = || goal.targets.iter().filter(|target| stack.is_none_or(|name| target.key().answers_to(name)));
     let held = || targets().flat_map(|target| target.state.records().map(move |(address, _)| (target.key(), address)));
     let named: Vec<_> = held().filter(|(_, address)| address.answers_to(resource)).collect();
     let spellings: BTreeSet<String> = named.iter().map(|(key, _)| format!("{key}:{resource}")).collect();

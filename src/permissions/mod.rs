@@ -3,6 +3,7 @@
 mod implicit;
 mod lookups;
 mod policy;
+mod read_only;
 
 use std::collections::BTreeSet;
 
@@ -49,6 +50,15 @@ pub struct Setting {
     pub state: Option<String>,
     /// The service role for Cloud Control.
     pub role_arn: Option<String>,
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Access {
+    #[default]
+    Deploy,
+    /// Enough for `plan`, `drift`, `outputs` and looking at state.
+    ReadOnly,
 }
 
 pub struct Needs {
@@ -70,7 +80,13 @@ pub fn needed(stacks: &[(StackSource, Compiled)], setting: &Setting) -> Result<N
             needs.caller.allow("Assets", actions, resources);
         }
         lookups::allow(&mut needs, source, stack, &environment, setting)?;
-        stack.resources.values().try_for_each(|declared| needs.allow_resource(declared, &bucket, &environment))?;
+        stack.resources.values().try_for_each(|declared| match setting.access {
+            Access::Deploy => needs.allow_resource(declared, &bucket, &environment),
+            Access::ReadOnly => needs.allow_reading(declared),
+        })?;
+    }
+    if setting.access == Access::ReadOnly {
+        [&mut needs.caller].into_iter().chain(&mut needs.role).for_each(|policy| policy.retain(read_only::is_needed));
     }
     needs.caller.generalise(&setting.placeholders);
     needs.caller.allow("PassServiceRole", ["iam:PassRole"], &setting.role_arn);

@@ -45,6 +45,14 @@ impl Policy {
         }
     }
 
+    /// Keeps the actions that `keep` accepts for their purpose.
+    pub(super) fn retain(&mut self, keep: impl Fn(&str, &str) -> bool) {
+        for (purpose, resources) in &mut self.0 {
+            resources.values_mut().for_each(|actions| actions.retain(|action| keep(purpose, action)));
+            resources.retain(|_, actions| !actions.is_empty());
+        }
+    }
+
     /// Makes the ARNs fit whatever the placeholders stand for.
     pub(super) fn generalise(&mut self, placeholders: &Placeholders) {
         for resources in self.0.values_mut() {

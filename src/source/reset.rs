@@ -10,7 +10,8 @@ pub fn reset_parameters(sources: &mut [StackSource], names: &[String]) -> Result
     let mut declared = BTreeSet::new();
     for source in sources {
         for name in source.template.parameter_names() {
-            let spellings = [name.to_owned(), format!("{}:{name}", source.key.name)];
+            let spellings = source.key.spellings().map(|stack| format!("{stack}:{name}"));
+            let spellings = [spellings.as_slice(), &[name.to_owned()]].concat();
             if spellings.iter().any(|spelling| names.contains(spelling)) {
                 source.given.remove(name);
                 source.reset.insert(name.to_owned());

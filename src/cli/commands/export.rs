@@ -47,7 +47,7 @@ impl Export {
             return Err(Error::bad_input(message).help("give --out a folder of its own"));
         }
         let connection = context.connect(Options::default()).await?;
-        let key = connection.stack(&self.stack)?;
+        let key = connection.locate(&self.stack).await?;
         let exported = connection.engine().export(&key).await?;
 
         std::fs::create_dir_all(&self.out).map_err(|cause| unwritable(&self.out, cause))?;
@@ -67,7 +67,8 @@ impl Export {
 
     fn commands(&self, key: &StackKey, exported: &Exported) -> Vec<String> {
         let file = |scheme: &str, name: &str| quoted(&format!("{scheme}{}", self.out.join(name).display()));
-        let aws = |action: &str| format!("aws cloudformation {action} --region {} --stack-name {key}", key.region);
+        let aws =
+            |action: &str| format!("aws cloudformation {action} --region {} --stack-name {}", key.region, key.name);
         let change_set = "--change-set-name import";
         let capabilities = "--capabilities CAPABILITY_NAMED_IAM CAPABILITY_AUTO_EXPAND";
         let parameters = exported.parameters.iter().map(|name| format!("ParameterKey={name},ParameterValue=VALUE"));

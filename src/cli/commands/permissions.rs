@@ -7,7 +7,7 @@ use super::offline::Offline;
 use crate::cli::context::Context;
 use crate::cli::screen::Stream;
 use crate::error::Result;
-use crate::permissions::{self, Setting};
+use crate::permissions::{self, Access, Setting};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,6 +24,9 @@ of a resource that leaves the template until a deploy has deleted it.";
 pub struct Permissions {
     #[command(flatten)]
     offline: Offline,
+    /// For a role that only plans and looks for drift
+    #[arg(long)]
+    read_only: bool,
 }
 
 impl Permissions {
@@ -33,6 +36,7 @@ impl Permissions {
             placeholders: compilation.placeholders,
             state: context.global.state(),
             role_arn: context.global.role_arn.clone(),
+            access: if self.read_only { Access::ReadOnly } else { Access::Deploy },
         };
         let needs = permissions::needed(&compilation.stacks, &setting)?;
         let scrub = |resource: &str| screen.redactor.scrub(resource);

@@ -39,7 +39,7 @@ impl Rollback {
     pub async fn run(self, context: &Context) -> Result<()> {
         let overrides = StackOverrides { parameters: self.parameters.parse()?, ..StackOverrides::default() };
         let connection = context.connect(self.applying.options()?).await?;
-        let (key, flags) = (connection.stack(&self.stack)?, self.guarding.deployment(Vec::new(), overrides));
+        let (key, flags) = (connection.locate(&self.stack).await?, self.guarding.deployment(Vec::new(), overrides));
         let (run, job) = connection.engine().rollback(&key, self.to, flags).await?;
         context.screen.say(format_args!("Going back to run {run} of stack {key}; --to names another."));
         job::run(context, connection, &job, Stream::Results, self.applying.timeline.as_deref()).await

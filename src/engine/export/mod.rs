@@ -14,7 +14,7 @@ use super::Engine;
 use crate::catalog::{Catalog, Route};
 use crate::error::{Error, Result};
 use crate::names::{Address, StackKey, TypeName};
-use crate::stack::{Policy, Tags};
+use crate::stack::{Policy, Tags, resources_at};
 use crate::state::{Record, State, Stored};
 use crate::value::{Json, Reference};
 
@@ -149,8 +149,8 @@ fn resource(record: &Record, ids: &BTreeMap<Address, String>, intrinsics: &mut I
     let is_read = |other: &Address| {
         reads.iter().any(|read| matches!(read, Reference::Resource { address, .. } if address == other))
     };
-    let depends_on = declared.depends_on.iter().filter(|address| !is_read(address));
-    let depends_on: Vec<&String> = depends_on.filter_map(|address| ids.get(address)).collect();
+    let depends_on = declared.depends_on.iter().flat_map(|address| resources_at(ids, address));
+    let depends_on: BTreeSet<&String> = depends_on.filter(|(address, _)| !is_read(address)).map(|(_, id)| id).collect();
     if !depends_on.is_empty() {
         resource.insert("DependsOn".into(), json!(depends_on));
     }

@@ -3,6 +3,7 @@
 mod echoes;
 mod faults;
 mod formats;
+mod going_back;
 mod secrets;
 mod simulation;
 mod stacks;

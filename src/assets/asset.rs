@@ -7,10 +7,10 @@ use std::process::{Command, Stdio};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::bundle::Bundle;
 use super::image::BuildOptions;
-
 use crate::error::{Error, Result};
-use crate::names::Environment;
+use crate::names::{Environment, Region};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Asset {
@@ -33,6 +33,7 @@ pub enum FileSource {
     Folder(PathBuf),
     /// Prints the path of the file.
     Executable(Executable),
+    Bundle(Bundle),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +41,10 @@ pub enum ImageSource {
     Folder(PathBuf, Box<BuildOptions>),
     /// Prints the name of a local image.
     Executable(Executable),
+    /// The id of an image that this machine's Docker has.
+    Local(String),
+    /// As `docker save` writes it.
+    Archive(Bundle),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,9 +68,40 @@ pub struct Destination {
     pub region: Option<String>,
     pub assume_role_arn: Option<String>,
     pub assume_role_external_id: Option<String>,
+    #[serde(default, skip_serializing_if = "StoreKind::is_bootstrapped")]
+    pub kind: StoreKind,
+    /// The account of a repository that is not the stack's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registry: Option<String>,
+}
+
+/// Who provides a bucket or a repository.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "AssetStoreKind")]
+pub enum StoreKind {
+    /// The CDK's bootstrap.
+    #[default]
+    Bootstrapped,
+    /// cloudlane makes it when it is first needed.
+    Own,
+    /// The user, in any account.
+    Named,
+}
+
+impl StoreKind {
+    fn is_bootstrapped(&self) -> bool {
+        *self == Self::Bootstrapped
+    }
 }
 
 impl Destination {
+    /// One that the caller's own credentials reach.
+    pub fn new(store: String, key: String, region: &Region, kind: StoreKind) -> Self {
+        let region = Some(region.to_string());
+        Self { store, key, region, assume_role_arn: None, assume_role_external_id: None, kind, registry: None }
+    }
+
     /// Text that a template must hold to name it: the part of its key that is a hash.
     pub fn fingerprint(&self) -> Option<&str> {
         self.key.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|word| word.len())

@@ -2,6 +2,7 @@
 
 mod artifact;
 mod asset;
+mod bundle;
 mod image;
 pub mod package;
 mod packed;
@@ -10,7 +11,10 @@ mod publish;
 mod tests;
 
 pub use artifact::Artifact;
-pub use asset::{Asset, Destination, Executable, FileSource, ImageSource, Source, file_at, fill_placeholders};
+pub use asset::{
+    Asset, Destination, Executable, FileSource, ImageSource, Source, StoreKind, file_at, fill_placeholders,
+};
+pub use bundle::{Bundle, Packing};
 pub use image::BuildOptions;
 pub use packed::{PackedAsset, pack, unpack};
-pub use publish::{Publisher, asset_permissions, how_to_bootstrap, resolve, unpublished};
+pub use publish::{Publisher, asset_permissions, how_to_bootstrap, image_id, resolve, unpublished};

@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::asset::{Asset, Destination, FileSource, ImageSource, Source, distinct};
+use super::bundle::{Bundle, Packing};
 use super::image::BuildOptions;
 use super::package::{self, Links, Package};
 use crate::error::{Error, Result};
@@ -32,6 +33,10 @@ enum Contents {
     File { base64: String },
     /// The folder to build from, each entry after the folder that holds it.
     Image { entries: Vec<Entry>, options: Box<BuildOptions> },
+    /// An image that the machine's Docker must have.
+    LocalImage { id: String },
+    /// An image as `docker save` writes it.
+    ImageArchive { base64: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -64,6 +69,10 @@ pub fn unpack(assets: &[PackedAsset], scratch: &Path) -> Result<Vec<Asset>> {
 fn pack_source(source: Source) -> Result<Contents> {
     match source {
         Source::File(source) => Ok(Contents::File { base64: encode(Package::of(&source)?.path())? }),
+        Source::Image(ImageSource::Local(id)) => Ok(Contents::LocalImage { id }),
+        Source::Image(ImageSource::Archive(file)) => {
+            Ok(Contents::ImageArchive { base64: encode(file.pack()?.path())? })
+        }
         Source::Image(ImageSource::Executable(_)) => Err(cannot_be_saved("a build command of its own")),
         Source::Image(ImageSource::Folder(folder, options)) => {
             let found = package::entries(&folder, Links::Keep)?;
@@ -92,11 +101,15 @@ fn pack_entry(path: String, file: &Path) -> Result<Option<Entry>> {
 fn unpack_contents(contents: &Contents, scratch: &Path) -> Result<Source> {
     let folder = fs::create_dir_all(scratch).and_then(|()| tempfile::tempdir_in(scratch));
     let folder = folder.map_err(|cause| unwritable(scratch, cause))?.keep();
+    let written = |base64| {
+        let file = folder.join("object");
+        fs::write(&file, decode(base64)?).map_err(|cause| unwritable(&file, cause)).map(|()| file)
+    };
     match contents {
-        Contents::File { base64 } => {
-            let file = folder.join("object");
-            fs::write(&file, decode(base64)?).map_err(|cause| unwritable(&file, cause))?;
-            Ok(Source::File(FileSource::File(file)))
+        Contents::File { base64 } => Ok(Source::File(FileSource::File(written(base64)?))),
+        Contents::LocalImage { id } => Ok(Source::Image(ImageSource::Local(id.clone()))),
+        Contents::ImageArchive { base64 } => {
+            Ok(Source::Image(ImageSource::Archive(Bundle::read(&written(base64)?, Packing::AnyFile)?)))
         }
         Contents::Image { entries, options } => {
             entries.iter().try_for_each(|entry| unpack_entry(entry, &folder))?;

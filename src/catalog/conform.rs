@@ -32,6 +32,7 @@ pub enum ProblemKind {
     UnknownProperty,
     Missing,
     WrongType,
+    /// It is left out, as CloudFormation ignores it.
     ReadOnly,
 }
 
@@ -110,11 +111,16 @@ impl Walk<'_> {
                     suggestion: suggestion.map(str::to_owned),
                 });
             } else if pointer.is_empty() && self.is_only_an_attribute(key, node) {
-                self.report(&at, ProblemKind::ReadOnly, format!("{key} of {} is set by the service", owner()));
+                self.report(
+                    &at,
+                    ProblemKind::ReadOnly,
+                    format!("{key} of {} is set by the service, so it is left out", owner()),
+                );
             } else {
                 *value = self.value(std::mem::take(value), &child, &at);
             }
         }
+        entries.retain(|key, _| !(pointer.is_empty() && self.is_only_an_attribute(key, node)));
         // A misspelt key is one mistake, not two.
         for key in node.required().difference(&meant).filter(|key| !entries.contains_key(**key)) {
             self.report(

@@ -89,6 +89,7 @@ impl Generator<'_, '_> {
             "count" => world.count(so_far.to_owned()).to_string(),
             "if" => property(argument).filter(|value| value != "false").map(|_| String::new())?,
             "last" => property(argument)?.rsplit([':', '/']).next()?.to_owned(),
+            "function" => property(argument)?.rsplit(":function:").next()?.to_owned(),
             "custom" => property(argument)?.rsplit('/').next().filter(|name| *name != "default")?.to_owned(),
             "path" => property(argument)?.split_once('/')?.1.to_owned(),
             "second" => property(argument)?.split('|').nth(1)?.to_owned(),
@@ -120,6 +121,7 @@ impl Generator<'_, '_> {
     fn placeholder(&mut self, node: Node<'_>, property: &str, depth: usize) -> Json {
         const DEEPEST_OPTIONAL: usize = 2;
         const DEEPEST: usize = 8;
+        const LIST_ITEMS: u64 = 3;
         if let Some(allowed) = node.get("enum").and_then(|allowed| allowed.get(0)) {
             return allowed.clone();
         }
@@ -130,7 +132,12 @@ impl Generator<'_, '_> {
             "integer" | "number" => json!(node.get("minimum").and_then(Json::as_i64).unwrap_or(1).max(1)),
             "array" => {
                 let item = node.item().filter(|_| depth < DEEPEST_OPTIONAL);
-                item.map(|item| self.placeholder(item, property.trim_end_matches('s'), depth + 1)).into_iter().collect()
+                // Templates take a list of addresses or zones apart by position.
+                let is_plain = |item: &Node<'_>| item.types().eq(["string"]) && item.get("enum").is_none();
+                let count = if item.as_ref().is_some_and(is_plain) { LIST_ITEMS } else { 1 };
+                let count = node.get("maxItems").and_then(Json::as_u64).map_or(count, |most| most.min(count));
+                let items = (0..count).filter_map(|_| item);
+                items.map(|item| self.placeholder(item, property.trim_end_matches('s'), depth + 1)).collect()
             }
             "object" => {
                 let is_required = |name: &str| items(node.get("required")).iter().any(|required| required == name);

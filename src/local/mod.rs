@@ -10,6 +10,7 @@ pub mod controls;
 mod facts;
 mod generate;
 mod log;
+mod objects;
 mod recipes;
 mod schema;
 mod services;
@@ -32,6 +33,7 @@ use serde_json::Value as Json;
 use tokio::time::Instant;
 
 use self::log::Log;
+use self::objects::Objects;
 use self::wire::{Answer, Call, Refusal};
 use self::world::{HandlerFailure, World};
 use crate::error::Result;
@@ -43,6 +45,8 @@ const ACCOUNT: &str = "123456789012";
 #[derive(Clone)]
 pub struct LocalCloud {
     state: Arc<Mutex<State>>,
+    /// `None` in memory.
+    objects: Option<Objects>,
     #[cfg(any(test, feature = "internals"))]
     controls: Arc<Mutex<controls::Controls>>,
 }
@@ -78,7 +82,8 @@ impl LocalCloud {
     /// The cloud kept in `folder`, which other processes may be using too.
     pub fn open(folder: &Path) -> Result<Self> {
         let (log, world) = Log::open(folder, wall_clock())?;
-        Ok(Self::new(world, Some(log), Box::new(|type_name, _| facts::duration(type_name))))
+        let cloud = Self::new(world, Some(log), Box::new(|type_name, _| facts::duration(type_name)));
+        Ok(Self { objects: Some(Objects::new(folder.join("objects"))), ..cloud })
     }
 
     /// An empty cloud whose operations take no time.
@@ -91,6 +96,7 @@ impl LocalCloud {
         let clock = Clock { origin: wall_clock(), started: Instant::now() };
         Self {
             state: Arc::new(Mutex::new(State { world, log, clock, rng: Rng::new(), durations })),
+            objects: None,
             #[cfg(any(test, feature = "internals"))]
             controls: Arc::default(),
         }
@@ -129,10 +135,15 @@ impl LocalCloud {
 }
 
 impl HttpConnector for LocalCloud {
-    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+    fn call(&self, mut request: HttpRequest) -> HttpConnectorFuture {
         let cloud = self.clone();
         HttpConnectorFuture::new(async move {
             let call = Call::decode(&request);
+            if let Some(objects) = cloud.objects.as_ref().filter(|_| call.service == "s3")
+                && let Some(response) = objects.answer(&mut request).await?
+            {
+                return Ok(response);
+            }
             #[cfg(any(test, feature = "internals"))]
             let answer = cloud.answer_under_controls(&call).await?;
             #[cfg(not(any(test, feature = "internals")))]

@@ -11,6 +11,7 @@
 //! | `{name}`, `{uuid}`, `{byte}`, `{ipv6}`, `{hex:N}`, `{digits:N}`, `{lower:N}`, `{upper:N}` | random text |
 //! | `{count}` | 1, 2, 3… for each time that the text before it has been made |
 //! | `{path:P}`, `{last:P}` | an ARN after its first `/`, or after its last `:` or `/` |
+//! | `{function:P}` | a Lambda function's name with any version or alias, from its ARN or as it is |
 //! | `{custom:P}` | a name, or the one that ends an ARN; the recipe gives nothing if it is `default` |
 //! | `{second:P}`, `{dashed:P}`, `{digest:P}` | the second part of an identifier; dots as dashes; a hash |
 //! | `{vpc:P}`, `{subnet:P}` | a property of the VPC or subnet that the model names |
@@ -33,6 +34,7 @@ pub fn port(engine: &str) -> u16 {
 
 #[rustfmt::skip]
 pub(super) const RECIPES: &[(&str, Recipes)] = &[
+    ("AmazonMQ::Broker", &[("Id", "b-{uuid}"), ("Arn", "{arn:mq}:broker:{BrokerName}:{Id}")]),
     ("ApiGateway::BasePathMapping", &[("BasePath", "(none)")]),
     ("ApiGateway::RestApi", &[("RestApiId", "{lower:10}"), ("RootResourceId", "{lower:10}")]),
     ("ApiGatewayV2::Api", &[
@@ -45,10 +47,16 @@ pub(super) const RECIPES: &[(&str, Recipes)] = &[
         ("ServiceArn", "{arn:apprunner}:service/{ServiceName}/{ServiceId}"),
         ("ServiceUrl", "{lower:10}.{region}.awsapprunner.com"), ("Status", "RUNNING"),
     ]),
+    ("AppSync::Api", &[("ApiId", "{lower:26}"), ("ApiArn", "{arn:appsync}:apis/{ApiId}")]),
+    ("AppSync::DataSource", &[("DataSourceArn", "{arn:appsync}:apis/{ApiId}/datasources/{Name}")]),
+    ("AppSync::FunctionConfiguration", &[
+        ("FunctionId", "{lower:26}"), ("FunctionArn", "{arn:appsync}:apis/{ApiId}/functions/{FunctionId}"),
+    ]),
     ("AppSync::GraphQLApi", &[
         ("ApiId", "{lower:26}"), ("Arn", "{arn:appsync}:apis/{ApiId}"),
         ("GraphQLDns", "{lower:26}.appsync-api.{region}.{domain}"), ("GraphQLUrl", "https://{GraphQLDns}/graphql"),
     ]),
+    ("AppSync::Resolver", &[("ResolverArn", "{arn:appsync}:apis/{ApiId}/types/{TypeName}/resolvers/{FieldName}")]),
     ("ApplicationAutoScaling::ScalableTarget", &[("Id", "{ResourceId}|{ScalableDimension}|{ServiceNamespace}")]),
     ("ApplicationAutoScaling::ScalingPolicy", &[
         ("ScalableDimension", "{second:ScalingTargetId|ecs:service:DesiredCount}"),
@@ -199,6 +207,11 @@ pub(super) const RECIPES: &[(&str, Recipes)] = &[
         ("TargetGroupArn", "{arn:elasticloadbalancing}:{TargetGroupFullName}"),
     ]),
     ("Elasticsearch::Domain", SEARCH_DOMAIN),
+    ("Events::ApiDestination", &[("Arn", "{arn:events}:api-destination/{Name}/{uuid}")]),
+    ("Events::Connection", &[
+        ("Arn", "{arn:events}:connection/{Name}/{uuid}"),
+        ("SecretArn", "{arn:secretsmanager}:secret:events!connection/{Name}/{uuid}-{lower:6}"),
+    ]),
     ("Events::EventBus", &[("Arn", "{arn:events}:event-bus/{Name}")]),
     ("Events::EventBusPolicy", &[("EventBusName", "default")]),
     ("Events::Rule", &[
@@ -222,13 +235,17 @@ pub(super) const RECIPES: &[(&str, Recipes)] = &[
     ("Lambda::Function", &[("Arn", "{arn:lambda}:function:{FunctionName}")]),
     ("Lambda::LayerVersion", &[("LayerName", "{name}"), ("LayerVersionArn", "{arn:lambda}:layer:{last:LayerName}:{count}")]),
     ("Lambda::Url", &[
-        ("FunctionArn", "{arn:lambda}:function:{last:TargetFunctionArn}:{Qualifier}"),
-        ("FunctionArn", "{arn:lambda}:function:{last:TargetFunctionArn}"),
+        ("FunctionArn", "{arn:lambda}:function:{function:TargetFunctionArn}:{Qualifier}"),
+        ("FunctionArn", "{arn:lambda}:function:{function:TargetFunctionArn}"),
         ("FunctionUrl", "https://{lower:32}.lambda-url.{region}.on.aws/"),
     ]),
     ("Lambda::Version", &[("FunctionArn", "{arn:lambda}:function:{last:FunctionName}:{count}"), ("Version", "{last:FunctionArn}")]),
     ("Logs::LogGroup", &[("LogGroupArn", "{arn:logs}:log-group:{LogGroupName}"), ("Arn", "{arn:logs}:log-group:{LogGroupName}:*")]),
+    ("MSK::Cluster", &[("Arn", "{arn:kafka}:cluster/{ClusterName}/{uuid}-1")]),
+    ("MSK::Configuration", &[("Arn", "{arn:kafka}:configuration/{Name}/{uuid}-1")]),
+    ("MSK::ServerlessCluster", &[("Arn", "{arn:kafka}:cluster/{ClusterName}/{uuid}-s1")]),
     ("OpenSearchService::Domain", SEARCH_DOMAIN),
+    ("Pipes::Pipe", &[("Arn", "{arn:pipes}:pipe/{Name}")]),
     ("RDS::DBCluster", &[
         ("DBClusterArn", "{arn:rds}:cluster:{DBClusterIdentifier}"), ("DBClusterResourceId", "cluster-{upper:26}"),
         ("Endpoint/Address", "{DBClusterIdentifier}.cluster-{lower:12}.{region}.rds.{domain}"),
@@ -242,6 +259,12 @@ pub(super) const RECIPES: &[(&str, Recipes)] = &[
         ("Endpoint/Port", "{Port}"), ("Endpoint/Port", "{port:Engine|3306}"), ("Endpoint/HostedZoneId", "Z2R2ITUGPM61AM"),
         ("MasterUserSecret/SecretArn", "{if:ManageMasterUserPassword}{arn:secretsmanager}:secret:rds!db-{uuid}-{lower:6}"),
     ]),
+    ("RDS::DBProxy", &[
+        ("DBProxyArn", "{arn:rds}:db-proxy:prx-{hex:17}"),
+        ("Endpoint", "{DBProxyName}.proxy-{lower:12}.{region}.rds.{domain}"),
+    ]),
+    ("RDS::DBProxyEndpoint", &[("DBProxyEndpointArn", "{arn:rds}:db-proxy-endpoint:prx-endpoint-{hex:17}")]),
+    ("RDS::DBProxyTargetGroup", &[("TargetGroupArn", "{arn:rds}:target-group:prx-tg-{hex:17}")]),
     ("Redshift::Cluster", &[
         ("Endpoint/Address", "{ClusterIdentifier}.{lower:12}.{region}.redshift.{domain}"), ("Endpoint/Port", "{Port|5439}"),
     ]),
@@ -267,6 +290,8 @@ pub(super) const RECIPES: &[(&str, Recipes)] = &[
     ("SSM::MaintenanceWindow", &[("WindowId", "mw-{hex:17}")]),
     ("SSM::MaintenanceWindowTarget", &[("WindowTargetId", "{uuid}")]),
     ("SSM::MaintenanceWindowTask", &[("WindowTaskId", "{uuid}")]),
+    ("Scheduler::Schedule", &[("Arn", "{arn:scheduler}:schedule/{GroupName|default}/{Name}")]),
+    ("Scheduler::ScheduleGroup", &[("Arn", "{arn:scheduler}:schedule-group/{Name}")]),
     ("SecretsManager::Secret", &[("Name", "{name}"), ("Id", "{arn:secretsmanager}:secret:{Name}-{lower:6}")]),
     ("SecretsManager::SecretTargetAttachment", &[("Id", "{SecretId}")]),
     ("ServiceCatalog::CloudFormationProduct", &[("Id", "prod-{lower:13}"), ("ProductName", "{Name}")]),

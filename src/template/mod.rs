@@ -4,7 +4,9 @@
 //! answers until it needs nothing.
 
 mod compile;
+mod edit;
 mod facts;
+mod files;
 mod limits;
 mod parameter_file;
 mod reader;
@@ -18,23 +20,27 @@ use std::path::{Path, PathBuf};
 
 use secrecy::SecretString;
 
-pub use compile::{compile, no_echo_parameters};
+pub use compile::{Known, compile, default_of, no_echo_parameters, write_out};
 pub use facts::{Facts, Listing, Need, SsmFact, TemplateLocation};
 pub use limits::{Budget, DIAGNOSTICS, GROWTH, NESTED_TEMPLATES, Size};
 pub use parameter_file::read_parameter_file;
+pub use tree::{Content, Entry, Node, Scalar, Span};
 
 use crate::error::{Diagnostic, Error, Location, Result};
 use crate::names::{Environment, StackId, StackName, TypeName};
 use crate::stack::{Settings, Stack};
 use crate::value::{Reference, Secret};
 use reader::Document;
-use tree::{Entry, Node};
 
 /// A template that is well-formed JSON or YAML. Its other mistakes are found by [`compile`].
+#[derive(Clone)]
 pub struct Template {
     document: Document,
     /// The file that it was read from, which the paths of its nested stacks start at.
     path: Option<PathBuf>,
+    /// The other files that its tree was made from.
+    parts: Vec<files::Part>,
+    awaits_arguments: bool,
 }
 
 impl Template {
@@ -50,7 +56,12 @@ impl Template {
             let message = format!("{name} is not a template: it holds {}, not a map", document.root.kind());
             return Err(Error::bad_input(message).help("a template is a JSON or YAML map with a Resources section"));
         }
-        Ok(Self { document, path: None })
+        Ok(Self { document, path: None, parts: Vec::new(), awaits_arguments: false })
+    }
+
+    /// For a nested template that is not final yet. It is asked for again, as a [`Need::Instance`].
+    pub fn awaiting_arguments(self) -> Self {
+        Self { awaits_arguments: true, ..self }
     }
 
     /// The types whose schemas compiling is likely to need, so that they can be fetched early.

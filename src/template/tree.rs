@@ -6,23 +6,40 @@ use std::sync::Arc;
 use crate::error::{Location, Source};
 use crate::value::{Numeral, Value};
 
-/// A range of bytes. Files are far smaller than 4 GiB.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// A range of bytes in one of a template's files, which are far smaller than 4 GiB.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
     start: u32,
     end: u32,
+    /// 0 for the template's own, and from 1 for those that it includes.
+    file: u32,
 }
 
 impl From<Range<usize>> for Span {
     fn from(range: Range<usize>) -> Self {
-        let narrow = |offset| u32::try_from(offset).unwrap_or(u32::MAX);
-        Self { start: narrow(range.start), end: narrow(range.end.max(range.start)) }
+        Self { start: narrow(range.start), end: narrow(range.end.max(range.start)), file: 0 }
     }
+}
+
+fn narrow(number: usize) -> u32 {
+    u32::try_from(number).unwrap_or(u32::MAX)
 }
 
 impl Span {
     pub fn start(self) -> usize {
         self.start as usize
+    }
+
+    pub(super) fn end(self) -> usize {
+        self.end as usize
+    }
+
+    pub(super) fn file(self) -> usize {
+        self.file as usize
+    }
+
+    pub(super) fn in_file(self, file: usize) -> Self {
+        Self { file: narrow(file), ..self }
     }
 
     /// Only the beginning of the span's first line, which is enough to point at.

@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 
 use crate::assets::image::BuildOptions;
 use crate::error::{Error, Result};
-use crate::files::unreadable;
+use crate::files::{last_lines, unreadable};
 
 /// How much of a failed command's output is shown.
 const LAST_LINES: usize = 30;
@@ -55,19 +55,37 @@ impl Docker {
         process.args(options.flags()).args(["--tag", image, "."]).current_dir(folder);
         // Attestations turn an image into an index, which Lambda cannot run.
         process.env("BUILDX_NO_DEFAULT_ATTESTATIONS", "1");
-        self.run("build", process, "").await
+        self.run("build", process, "").await.map(drop)
     }
 
     pub async fn tag(&self, image: &str, new_name: &str) -> Result<()> {
         let mut process = self.command("tag");
         process.args([image, new_name]);
-        self.run("tag", process, "").await
+        self.run("tag", process, "").await.map(drop)
     }
 
     pub async fn push(&self, image: &str) -> Result<()> {
         let mut process = self.command("push");
         process.arg(image);
-        self.run("push", process, "").await
+        self.run("push", process, "").await.map(drop)
+    }
+
+    pub async fn id_of(&self, image: &str) -> Result<String> {
+        let mut process = self.command("image");
+        process.args(["inspect", "--format={{.Id}}", "--", image]);
+        Ok(self.run("image inspect", process, "").await?.trim().to_owned())
+    }
+
+    /// Returns the name or id of the image in an archive.
+    pub async fn load(&self, archive: &Path) -> Result<String> {
+        let mut process = self.command("load");
+        process.args(["--quiet", "--input"]).arg(archive);
+        let printed = self.run("load", process, "").await?;
+        let loaded = printed.lines().filter(|line| line.starts_with("Loaded image"));
+        match loaded.filter_map(|line| line.split_whitespace().last()).collect::<Vec<_>>().as_slice() {
+            [image] => Ok((*image).to_owned()),
+            images => Err(Error::bad_input(format!("the archive must hold one image, but holds {}", images.len()))),
+        }
     }
 
     fn command(&self, action: &str) -> Command {
@@ -76,7 +94,8 @@ impl Docker {
         process
     }
 
-    async fn run(&self, action: &str, mut process: Command, input: &str) -> Result<()> {
+    /// Returns what it printed.
+    async fn run(&self, action: &str, mut process: Command, input: &str) -> Result<String> {
         let program = self.program.display();
         let cannot_run = |cause| {
             Error::failed(format!("cannot run `{program}`: {cause}"))
@@ -89,11 +108,9 @@ impl Docker {
         }
         let output = child.wait_with_output().await.map_err(cannot_run)?;
         if output.status.success() {
-            return Ok(());
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
-        let printed = [output.stdout, output.stderr].concat();
-        let printed = String::from_utf8_lossy(&printed);
-        let lines: Vec<&str> = printed.lines().skip(printed.lines().count().saturating_sub(LAST_LINES)).collect();
-        Err(Error::failed(format!("`{program} {action}` failed ({}):\n{}", output.status, lines.join("\n"))))
+        let printed = last_lines(&[output.stdout, output.stderr].concat(), LAST_LINES);
+        Err(Error::failed(format!("`{program} {action}` failed ({}):\n{printed}", output.status)))
     }
 }

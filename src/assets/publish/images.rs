@@ -5,12 +5,13 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use secrecy::SecretString;
 use serde_json::{Value as Json, json};
 
+use super::Progress;
 use super::docker::Docker;
 use super::targets::Target;
-use super::{Progress, blocking};
-use crate::assets::asset::ImageSource;
+use crate::assets::asset::{ImageSource, StoreKind};
 use crate::aws::{CallError, Service};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files::blocking;
 
 pub async fn publish(
     docker: &Docker,
@@ -24,6 +25,9 @@ pub async fn publish(
         if exists(target).await? {
             continue;
         }
+        if target.kind == StoreKind::Own {
+            create_repository(target).await?;
+        }
         let repository = repository_uri(target).await?;
         let image = format!("{repository}:{}", target.key);
         // Before the build, whose base image or cache may be in the same registry.
@@ -33,7 +37,9 @@ pub async fn publish(
         let local = match built.take() {
             Some(local) => local,
             None => {
-                progress(&format!("building {label}"));
+                if matches!(source, ImageSource::Folder(..) | ImageSource::Executable(_)) {
+                    progress(&format!("building {label}"));
+                }
                 build(docker, source, &image).await?
             }
         };
@@ -57,6 +63,10 @@ pub async fn publish(
 async fn build(docker: &Docker, source: &ImageSource, preferred_name: &str) -> Result<String> {
     match source.clone() {
         ImageSource::Executable(executable) => blocking(move || executable.run()).await,
+        ImageSource::Local(id) => docker.id_of(&id).await.map_err(|error| {
+            Error { kind: ErrorKind::Refused, ..error }.help("the plan was made with this image; make it again")
+        }),
+        ImageSource::Archive(archive) => docker.load(blocking(move || archive.pack()).await?.path()).await,
         ImageSource::Folder(folder, options) => {
             docker.build(&folder, &options, preferred_name).await?;
             Ok(preferred_name.to_owned())
@@ -66,16 +76,34 @@ async fn build(docker: &Docker, source: &ImageSource, preferred_name: &str) -> R
 
 pub async fn exists(target: &Target<'_>) -> Result<bool> {
     let request = json!({"repositoryName": target.store, "imageIds": [{"imageTag": target.key}]});
-    match target.session.call_json(Service::Ecr, "DescribeImages", &request).await {
+    match call(target, "DescribeImages", request).await {
         Ok(reply) => Ok(reply.pointer("/imageDetails/0").is_some()),
         Err(error) if error.is("ImageNotFoundException") => Ok(false),
+        Err(error) if error.is("RepositoryNotFoundException") && target.kind == StoreKind::Own => Ok(false),
         Err(error) => Err(explain(target, error)),
     }
 }
 
+/// A tag is the hash of its image, so none may be moved.
+async fn create_repository(target: &Target<'_>) -> Result<()> {
+    match call(target, "CreateRepository", json!({"repositoryName": target.store, "imageTagMutability": "IMMUTABLE"}))
+        .await
+    {
+        Err(error) if !error.is("RepositoryAlreadyExistsException") => Err(explain(target, error)),
+        _ => Ok(()),
+    }
+}
+
+async fn call(target: &Target<'_>, action: &str, mut request: Json) -> Result<Json, CallError> {
+    if let Some((fields, registry)) = request.as_object_mut().zip(target.registry) {
+        fields.insert("registryId".to_owned(), registry.into());
+    }
+    target.session.call_json(Service::Ecr, action, &request).await
+}
+
 async fn repository_uri(target: &Target<'_>) -> Result<String> {
     let request = json!({"repositoryNames": [target.store]});
-    let reply = target.session.call_json(Service::Ecr, "DescribeRepositories", &request).await;
+    let reply = call(target, "DescribeRepositories", request).await;
     let reply = reply.map_err(|error| explain(target, error))?;
     let uri = reply.pointer("/repositories/0/repositoryUri").and_then(Json::as_str);
     uri.map(str::to_owned).ok_or_else(|| target.lacks_store("ECR repository"))

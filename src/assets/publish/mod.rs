@@ -16,7 +16,7 @@ use self::docker::Docker;
 use self::targets::Targets;
 pub use self::targets::{how_to_bootstrap, resolve};
 use super::Artifact;
-use super::asset::{Asset, Source, distinct};
+use super::asset::{Asset, Source, StoreKind, distinct};
 use crate::aws::Session;
 use crate::error::{Error, Result};
 use crate::names::Environment;
@@ -38,6 +38,8 @@ const REPOSITORY_ACTIONS: &[&str] = &[
     "ecr:PutImage",
     "ecr:UploadLayerPart",
 ];
+/// Lambda adds itself to the policy of a function's repository, as the caller.
+const OWN_REPOSITORY_ACTIONS: &[&str] = &["ecr:CreateRepository", "ecr:GetRepositoryPolicy", "ecr:SetRepositoryPolicy"];
 const ROLE_ACTIONS: &[&str] = &["sts:AssumeRole"];
 
 type Progress<'a> = &'a (dyn Fn(&str) + Sync);
@@ -104,7 +106,8 @@ pub async fn unpublished(
 /// The IAM actions that publishing takes, each group with its resources. Either the roles or the
 /// rest is enough.
 pub fn asset_permissions(assets: &[Asset], environment: &Environment) -> Vec<(Vec<&'static str>, Vec<String>)> {
-    let [mut buckets, mut objects, mut registries, mut repositories, mut roles] = [const { BTreeSet::new() }; 5];
+    let [mut buckets, mut objects, mut registries, mut repositories, mut own, mut roles] =
+        [const { BTreeSet::new() }; 6];
     let partition = environment.region.partition().name;
     for asset in resolve(assets, environment) {
         for destination in asset.destinations {
@@ -116,7 +119,10 @@ pub fn asset_permissions(assets: &[Asset], environment: &Environment) -> Vec<(Ve
                 }
                 Source::Image(_) => {
                     registries.insert("*".to_owned());
-                    repositories.insert(format!("arn:{partition}:ecr:{region}:{account}:repository/{store}"));
+                    let account = destination.registry.as_deref().unwrap_or(account.as_str());
+                    let repository = format!("arn:{partition}:ecr:{region}:{account}:repository/{store}");
+                    own.extend((destination.kind == StoreKind::Own).then(|| repository.clone()));
+                    repositories.insert(repository);
                 }
             }
             roles.extend(destination.assume_role_arn);
@@ -127,12 +133,14 @@ pub fn asset_permissions(assets: &[Asset], environment: &Environment) -> Vec<(Ve
         (OBJECT_ACTIONS, objects),
         (REGISTRY_ACTIONS, registries),
         (REPOSITORY_ACTIONS, repositories),
+        (OWN_REPOSITORY_ACTIONS, own),
         (ROLE_ACTIONS, roles),
     ];
     let needed = groups.into_iter().filter(|(_, resources)| !resources.is_empty());
     needed.map(|(actions, resources)| (actions.to_vec(), resources.into_iter().collect())).collect()
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|cause| Error::failed(cause.to_string()))?
+/// The id of an image that this machine's Docker has, which follows from its contents.
+pub async fn image_id(image: &str) -> Result<String> {
+    Docker::from_environment().id_of(image).await
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
 
-use crate::assets::asset::{Asset, Destination, fill_placeholders};
+use crate::assets::asset::{Asset, Destination, StoreKind, fill_placeholders};
 
 use crate::aws::Session;
 use crate::error::{Error, Result};
@@ -18,10 +18,16 @@ pub struct Target<'a> {
     /// The account that must own the store, and the store's region.
     pub home: Environment,
     pub session: Session,
+    pub kind: StoreKind,
+    /// The account of a repository that is not `home`'s.
+    pub registry: Option<&'a str>,
 }
 
 impl Target<'_> {
     pub fn lacks_store(&self, kind: &str) -> Error {
+        if self.kind != StoreKind::Bootstrapped {
+            return Error::bad_input(format!("there is no {kind} {} in {}", self.store, self.home.region));
+        }
         let message = format!("account {} has no {kind} {}", self.home.account, self.store);
         Error::bad_input(message).help(how_to_bootstrap(&self.home))
     }
@@ -75,7 +81,15 @@ impl Targets {
         let target = |destination: &'a Destination| {
             let home = destination.home(&self.environment);
             let session = destination.role().and_then(|role| self.by_role.get(&role)).unwrap_or(&self.caller);
-            Target { store: &destination.store, key: &destination.key, session: session.in_region(&home.region), home }
+            let Destination { store, key, kind, registry, .. } = destination;
+            Target {
+                store,
+                key,
+                session: session.in_region(&home.region),
+                home,
+                kind: *kind,
+                registry: registry.as_deref(),
+            }
         };
         destinations.iter().map(target).collect()
     }
@@ -99,7 +113,7 @@ impl Destination {
 pub fn resolve(assets: &[Asset], environment: &Environment) -> Vec<Asset> {
     let mut assets = assets.to_vec();
     for destination in assets.iter_mut().flat_map(|asset| &mut asset.destinations) {
-        let Destination { store, key, region, assume_role_arn, assume_role_external_id } = destination;
+        let Destination { store, key, region, assume_role_arn, assume_role_external_id, .. } = destination;
         let region = region.get_or_insert_with(|| environment.region.to_string());
         for text in [store, key, region].into_iter().chain(assume_role_arn).chain(assume_role_external_id) {
             *text = fill_placeholders(text, environment);

@@ -3,6 +3,7 @@
 use super::scope::Scope;
 use super::{Halt, Step, all};
 use crate::catalog::{Problem, ProblemKind, Schema};
+use crate::error::Severity;
 use crate::names::Address;
 use crate::stack::{Declaration, Origin, Policy};
 use crate::template::limits::{self, Size};
@@ -79,9 +80,12 @@ impl Scope<'_, '_> {
             let span = if matches!(problem.kind, ProblemKind::WrongType) { found.value } else { found.key };
             let mut error = self.error(span, format!("{}: {}", entry.key, problem.message));
             error.help = problem.suggestion.as_ref().map(|name| format!("did you mean {name}?"));
+            if problem.kind == ProblemKind::ReadOnly {
+                error.severity = Severity::Warning;
+            }
             self.report(error);
         }
-        if problems.is_empty() { Ok(()) } else { Err(Halt) }
+        if problems.iter().all(|problem| problem.kind == ProblemKind::ReadOnly) { Ok(()) } else { Err(Halt) }
     }
 
     /// The written text nearest to a path into the evaluated properties.

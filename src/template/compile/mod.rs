@@ -14,6 +14,7 @@ mod for_each;
 mod functions;
 mod graph;
 mod guesses;
+mod known;
 mod mappings;
 mod nested;
 mod no_echo;
@@ -28,7 +29,8 @@ mod sections;
 use std::collections::{BTreeMap, BTreeSet};
 use std::{panic, thread};
 
-pub use parameters::no_echo_parameters;
+pub use known::{Known, write_out};
+pub use parameters::{default_of, no_echo_parameters};
 pub use resources::is_in_registry;
 
 use super::limits::{self, Size};
@@ -42,10 +44,14 @@ use scope::{Place, Scope, Traced};
 
 /// An error carries all the mistakes that were found.
 pub fn compile(template: &Template, inputs: &Inputs, facts: &Facts) -> Result<Compilation> {
-    // Evaluation recurses, so it gets a call stack of a known size, whatever the caller's is.
+    on_large_stack(|| one_pass(template, inputs, facts))
+}
+
+/// Evaluation recurses, so it gets a call stack of a known size, whatever the caller's is.
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|threads| {
         let thread = thread::Builder::new().stack_size(limits::CALL_STACK_BYTES);
-        let pass = thread.spawn_scoped(threads, || one_pass(template, inputs, facts));
+        let pass = thread.spawn_scoped(threads, work);
         let pass = pass.map_err(|error| Error::failed(format!("cannot start a thread: {error}")))?;
         pass.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
     })

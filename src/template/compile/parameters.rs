@@ -85,7 +85,7 @@ fn no_echo_flag(parameter: &Entry) -> Option<bool> {
     }
 }
 
-fn default_of(parameter: &Entry) -> Option<String> {
+pub fn default_of(parameter: &Entry) -> Option<String> {
     let pieces: Option<Vec<&str>> = parameter.value.get("Default")?.one_or_many().iter().map(Node::as_text).collect();
     Some(pieces?.join(","))
 }

@@ -167,7 +167,7 @@ impl<'r, 'a> Scope<'r, 'a> {
     }
 
     pub fn locate(&self, span: Span) -> Location {
-        span.locate(&self.template.document.source)
+        self.template.locate(span)
     }
 
     pub fn error(&self, span: Span, message: impl Into<String>) -> Diagnostic {

@@ -1,8 +1,10 @@
 //! The top level of a template, and the transforms that would change what the rest means.
 
+use std::collections::HashSet;
+
 use super::scope::Scope;
 use super::{Halt, Step, all};
-use crate::error::nearest;
+use crate::error::{Diagnostic, nearest};
 use crate::template::limits;
 use crate::template::tree::{Entry, Node, Span};
 
@@ -13,6 +15,8 @@ const LANGUAGE_EXTENSIONS: &str = "AWS::LanguageExtensions";
 
 pub const HOW_TO_EXPAND: &str = "deploy the expanded template: make a change set with CloudFormation, then run \
     `aws cloudformation get-template --template-stage Processed --change-set-name ARN --query TemplateBody`";
+
+pub const HOW_TO_NAME_SAM: &str = "a SAM template has `Transform: AWS::Serverless-2016-10-31` at its top level";
 
 impl Scope<'_, '_> {
     /// Halts where checking the rest would only give noise.
@@ -50,13 +54,26 @@ impl Scope<'_, '_> {
         Ok(())
     }
 
+    /// As in CloudFormation, the last of two keys wins. Between two resources that would delete one.
     fn report_duplicates(&mut self) {
-        for duplicate in &self.template.document.duplicates {
-            let mut error = self.error(duplicate.again, format!("the key {} appears twice", duplicate.key));
-            if !self.run.diagnostics.is_full() {
-                error = error.help(format!("the first is on line {}", self.locate(duplicate.first).line()));
-            }
-            self.report(error);
+        let duplicates = &self.template.document.duplicates;
+        let resources: HashSet<Span> = self.template.section("Resources").iter().map(|entry| entry.key_span).collect();
+        let (ids, keys): (Vec<_>, Vec<_>) = duplicates.iter().partition(|it| resources.contains(&it.again));
+        for duplicate in ids.into_iter().take(limits::DIAGNOSTICS).chain(keys.into_iter().take(limits::DIAGNOSTICS)) {
+            let (first, again) = (self.locate(duplicate.first), self.locate(duplicate.again));
+            let help = if first.source.name == again.source.name {
+                format!("the first is on line {}", first.line())
+            } else {
+                format!("the first is at {first:?}")
+            };
+            let message = format!("the key {} appears twice", duplicate.key);
+            let diagnostic = match &*duplicate.key {
+                _ if resources.contains(&duplicate.again) => Diagnostic::error(message).at(again),
+                // A snippet could show a NoEcho parameter's default.
+                "Default" => Diagnostic::warning(format!("{again:?}: {message}, and the last wins")),
+                _ => Diagnostic::warning(format!("{message}, and the last wins")).at(again),
+            };
+            self.report(diagnostic.help(help));
         }
     }
 
@@ -79,9 +96,9 @@ impl Scope<'_, '_> {
 
     fn refuse_transform(&mut self, subject: &str, transform: &Node, span: Span) -> Halt {
         let name = transform_name(transform);
-        let kind = if name.starts_with("AWS::Serverless") { "SAM" } else { "a macro" };
-        let message = format!("{subject} {name} is not supported: only the CloudFormation service can expand {kind}");
-        self.mistake_with_help(span, message, HOW_TO_EXPAND)
+        let message = format!("{subject} {name} is not supported: only the CloudFormation service can expand it");
+        let is_sam = name.starts_with("AWS::Serverless");
+        self.mistake_with_help(span, message, if is_sam { HOW_TO_NAME_SAM } else { HOW_TO_EXPAND })
     }
 
     /// The function still works, so that what follows from it is checked.

@@ -1,7 +1,6 @@
-//! What the JSON and YAML readers share: the limits, and the rule that keys are unique.
+//! What the JSON and YAML readers share: the limits, and what becomes of a repeated key.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry as Slot;
 
 use super::{Duplicate, Flaw};
 use crate::template::limits::{self, Size};
@@ -46,21 +45,18 @@ impl Builder {
         }
     }
 
-    /// A map of `entries`, and of those `merged` ones whose keys it does not have yet.
+    /// A map of `entries`, the last of each key, and of those `merged` ones whose keys it does not have yet.
     pub fn map(&mut self, mut entries: Vec<Entry>, mut merged: Vec<Entry>) -> Content {
         if entries.len() + merged.len() > 1 {
             let mut seen = HashMap::with_capacity(entries.len());
-            entries.retain(|entry| match seen.entry(entry.key.clone()) {
-                Slot::Vacant(slot) => {
-                    slot.insert(entry.key_span);
-                    true
+            for entry in &entries {
+                if let Some(first) = seen.insert(entry.key.clone(), entry.key_span) {
+                    self.duplicates.push(Duplicate { key: entry.key.clone(), first, again: entry.key_span });
                 }
-                Slot::Occupied(first) => {
-                    let (key, first) = (entry.key.clone(), *first.get());
-                    self.duplicates.push(Duplicate { key, first, again: entry.key_span });
-                    false
-                }
-            });
+            }
+            if seen.len() < entries.len() {
+                entries.retain(|entry| seen.get(&entry.key) == Some(&entry.key_span));
+            }
             merged.retain(|entry| seen.insert(entry.key.clone(), entry.key_span).is_none());
         }
         Content::Map(merged.into_iter().chain(entries).collect())

@@ -1,6 +1,7 @@
 //! Bytes to a tree, however the file was saved.
 
 mod builder;
+mod continuation;
 mod json;
 #[cfg(test)]
 pub mod tests;
@@ -13,22 +14,31 @@ use std::sync::Arc;
 
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 
+use self::continuation::Indented;
 use super::limits::{self, Size};
 use super::tree::{Node, Span};
 use crate::error::{Diagnostic, Error, ErrorKind, Result, Source};
 
+#[derive(Clone)]
 pub struct Document {
     pub source: Arc<Source>,
     pub root: Node,
     pub size: Size,
-    /// Left out of the tree, so that the rest of the file can still be checked.
+    /// The tree has only the last of each.
     pub duplicates: Vec<Duplicate>,
 }
 
+#[derive(Clone)]
 pub struct Duplicate {
     pub key: Arc<str>,
     pub first: Span,
     pub again: Span,
+}
+
+impl Duplicate {
+    pub fn moved(&self, to: impl Fn(Span) -> Span) -> Self {
+        Self { key: Arc::clone(&self.key), first: to(self.first), again: to(self.again) }
+    }
 }
 
 /// Why a text cannot be read. It never quotes the text, which may be secret.
@@ -99,7 +109,7 @@ fn parse_text(text: &str) -> Result<(Node, builder::Builder), Flaw> {
         return yaml::parse(text).map_err(|_| flaw);
     }
     if !looks_like_json(text) {
-        return yaml::parse(text);
+        return parse_yaml(text);
     }
     json::parse(text).or_else(|flaw| {
         // YAML's flow style looks like JSON and allows more, but it would take `//` for part of a key.
@@ -107,6 +117,22 @@ fn parse_text(text: &str) -> Result<(Node, builder::Builder), Flaw> {
             return Err(flaw.help("JSON has no comments: remove them, or write the template in YAML"));
         }
         yaml::parse(text).map_err(|_| flaw)
+    })
+}
+
+fn parse_yaml(text: &str) -> Result<(Node, builder::Builder), Flaw> {
+    yaml::parse(text).or_else(|flaw| {
+        let Some(indented) = Indented::of(text) else { return Err(flaw) };
+        let original = |span: Span| Span::from(indented.original(span.start())..indented.original(span.end()));
+        match yaml::parse(&indented.text) {
+            Ok((root, mut builder)) => {
+                builder.duplicates.iter_mut().for_each(|duplicate| *duplicate = duplicate.moved(original));
+                Ok((root.moved(&original), builder))
+            }
+            // A quote or bracket that was left open is better shown where it starts.
+            Err(later) if indented.is_on_moved_line(later.span.start()) => Err(flaw),
+            Err(later) => Err(Flaw { span: original(later.span), ..later }),
+        }
     })
 }
 

@@ -142,3 +142,38 @@ fn an_absurd_file_is_refused() {
         assert!(found.contains(cause), "{found}");
     }
 }
+
+#[test]
+fn quotes_and_brackets_may_go_on_at_any_indentation() {
+    let text = "
+top:
+  script: |
+    echo \"open
+    [
+  plain: it's
+    \"open too
+  list:
+    - a: !Sub \"one
+    two \\\"
+
+three \\
+ four\"
+      b: 'it''s
+# text'
+      c: !If [x, # it's a comment ]
+  {k: don't,
+\"l\": [']']
+}
+      ]
+last: é
+";
+    let item = json!({"a": {"Fn::Sub": "one two \"\nthree four"}, "b": "it's # text", "c": {"Fn::If": ["x", {"k": "don't", "l": ["]"]}]}});
+    let top = json!({"script": "echo \"open\n[\n", "plain": "it's \"open too", "list": [item]});
+    for text in [text.to_owned(), text.replace('\n', "\r\n")] {
+        assert_eq!(read(text.as_bytes()), Ok(json!({"top": top, "last": "é"})));
+        let document = parse("t", text.as_bytes()).unwrap();
+        assert_eq!(&text[document.root.get("last").unwrap().span.locate(&document.source).span], "é");
+    }
+    assert!(read(format!("{text}b: c: d").as_bytes()).unwrap_err().contains("t:22)"));
+    assert!(read(b"a:\n  b: 'open\nc: 'x'\n").unwrap_err().contains("t:2)"));
+}

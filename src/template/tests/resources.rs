@@ -42,8 +42,8 @@ fn all_mistakes_come_in_one_run_each_at_its_text() {
 Conditions: {Always: true}
 Resources:
   Typo: {Type: AWS::SQS::Queu}
-  Reader: {Type: AWS::SNS::Topic, DependOn: Typo, Properties: {DisplayName: !GetAtt Typo.Arn}}
   Reader: {Type: AWS::SNS::Topic}
+  Reader: {Type: AWS::SNS::Topic, DependOn: Typo, Properties: {DisplayName: !GetAtt Typo.Arn}}
   Subnet: {Type: AWS::EC2::Subnet, DependsOn: Raeder}
   Queue:
     Type: AWS::SQS::Queue
@@ -59,8 +59,8 @@ Resources:
     )
     .refused(&[
         "app.yaml:4 `AWS::SQS::Queu` AWS::SQS::Queu is not a resource type (did you mean AWS::SQS::Queue?)",
-        "app.yaml:5 `DependOn` resource Reader cannot have DependOn (did you mean DependsOn?)",
         "app.yaml:6 `Reader` the key Reader appears twice (the first is on line 5)",
+        "app.yaml:6 `DependOn` resource Reader cannot have DependOn (did you mean DependsOn?)",
         "needs the property VpcId",
         "did you mean Reader?",
         "did you mean DelaySeconds?",
@@ -151,4 +151,25 @@ fn only_registry_types_are_fetched_early() {
         "Resources: {A: {Type: AWS::SNS::Topic}, B: {Type: Custom::B}, C: {Type: AWS::CDK::Metadata}, D: {Type: ../x}}";
     let types = Template::parse("t", text.as_bytes()).unwrap().resource_types();
     assert_eq!(types, [TypeName::new("AWS::SNS::Topic")].into());
+}
+
+#[test]
+fn a_repeated_key_and_a_read_only_property_are_only_warnings() {
+    let compiled = case(
+        "
+Resources:
+  Jobs:
+    Type: AWS::SQS::Queue
+    Properties:
+      DelaySeconds: 1
+      Arn: mine
+      DelaySeconds: 2",
+    )
+    .compiled();
+    assert_eq!(shown(&compiled.stack.resources["Jobs"].properties), json!({"DelaySeconds": 2}));
+    let expected = [
+        "app.yaml:7 `Arn` Jobs: Arn of AWS::SQS::Queue is set by the service, so it is left out",
+        "app.yaml:8 `DelaySeconds` the key DelaySeconds appears twice, and the last wins (the first is on line 6)",
+    ];
+    assert_eq!(described(&compiled.warnings), expected);
 }

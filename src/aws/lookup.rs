@@ -14,7 +14,7 @@ use super::retry::{bounded, retry};
 use super::{Bucket, Service, Session, Urgency, paginate, xml};
 use crate::catalog::Registry;
 use crate::error::{Error, Result};
-use crate::names::{ExportName, Identifier, StackName, TypeName};
+use crate::names::{ExportName, Identifier, StackId, StackName, TypeName};
 use crate::value::{DynamicReference, Json};
 
 /// As `Fn::GetAZs` has it: the zones with a default subnet, or all of them if none has one.
@@ -103,14 +103,25 @@ fn field_of_secret(id: &str, text: &str, key: &str) -> Result<SecretString> {
     }
 }
 
-pub async fn cloudformation_exports(session: &Session) -> Result<BTreeMap<ExportName, String>> {
+pub struct Export {
+    pub value: String,
+    pub stack: StackId,
+}
+
+pub async fn cloudformation_exports(session: &Session) -> Result<BTreeMap<ExportName, Export>> {
     let listed = paginate(|token| async move {
         let request = session.cloudformation_once().list_exports().set_next_token(token);
         let page = retry(|| bounded(request.clone().send())).await;
         page.map(|page| (page.exports.unwrap_or_default(), page.next_token))
     });
     let listed = listed.await.map_err(|error| error.during("cannot list CloudFormation's exports"))?;
-    Ok(listed.into_iter().filter_map(|export| Some((ExportName::new(export.name?), export.value?))).collect())
+    Ok(listed
+        .into_iter()
+        .filter_map(|export| {
+            let stack = StackId::new(export.exporting_stack_id.unwrap_or_default());
+            Some((ExportName::new(export.name?), Export { value: export.value?, stack }))
+        })
+        .collect())
 }
 
 /// `None` if CloudFormation has no such stack.

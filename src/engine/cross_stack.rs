@@ -8,7 +8,9 @@ use super::external_values::ExternalValues;
 use crate::catalog::tables::siblings::SIBLINGS;
 use crate::error::{Error, ErrorKind, Location, Result};
 use crate::names::StackKey;
-use crate::plan::{Action, Goal, PerStack, Plan, StackIndex, StackPlan, Supplied, Target, Wiring};
+use crate::plan::{
+    Action, Change, Goal, OutputChange, PerStack, Plan, StackIndex, StackPlan, Supplied, Target, Wiring,
+};
 
 use crate::value::Reference;
 
@@ -69,8 +71,26 @@ pub(super) async fn load_other_stacks(
 ) -> Result<()> {
     for key in beside {
         if !goal.other_stacks.iter().any(|other| other.key.shares_environment(&key)) {
-            goal.other_stacks.extend(external.other_stacks(&key).await?.iter().cloned());
+            goal.other_stacks.extend(external.neighbours(&key).await?.readable.iter().cloned());
         }
+    }
+    Ok(())
+}
+
+/// A stack that cannot be read stops only a run that might take something from it.
+pub(super) async fn check_neighbours_are_readable(
+    goal: &Goal,
+    plan: &Plan,
+    external: &ExternalValues<'_>,
+) -> Result<()> {
+    let may_harm_importers = |(target, planned): &(&Target, &StackPlan)| {
+        let deletes = |change: &Change| change.action.is_removal() || change.replacement().is_some();
+        let moves_export = |output: &OutputChange| output.export_before.is_some() || output.export_after.is_some();
+        planned.outputs.iter().any(moves_export) || target.state.has_exported && planned.changes.iter().any(deletes)
+    };
+    let exporters = goal.with_plans(plan).filter(may_harm_importers).map(|(target, _)| target.key().clone());
+    for key in exporters.chain(with_shared_parents(goal, plan)) {
+        external.other_stacks(&key).await?;
     }
     Ok(())
 }

@@ -95,8 +95,8 @@ impl Engine<'_> {
 
     pub(super) async fn compare(&self, state: &State) -> Result<Drift> {
         let external = ExternalValues::new(self.accounts, std::slice::from_ref(state));
-        let (catalog, others) = tokio::try_join!(self.catalog(state, None), external.other_stacks(&state.key))?;
-        let siblings = siblings(others.iter().chain([state]), &state.key);
+        let (catalog, others) = tokio::try_join!(self.catalog(state, None), external.neighbours(&state.key))?;
+        let siblings = siblings(others.readable.iter().chain([state]), &state.key);
         let findings = stream::iter(&state.resources).map(async |(address, record)| {
             let found = self.compare_one(&state.key, record, &catalog, &siblings).await;
             let finding = found

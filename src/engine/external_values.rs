@@ -8,11 +8,12 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 
 use crate::accounts::{Accounts, Regional};
-use crate::aws::{Session, lookup};
-use crate::error::{Diagnostic, Result};
+use crate::aws::Session;
+use crate::aws::lookup::{self, Export};
+use crate::error::{Diagnostic, Error, Result};
 use crate::names::{Environment, ExportName, StackKey};
 use crate::plan::Supplied;
-use crate::state::{State, StateBackend, StoredOutput};
+use crate::state::{State, StateBackend, StoredOutput, Survey};
 use crate::store::S3Store;
 use crate::value::Reference;
 
@@ -32,11 +33,17 @@ impl<K: Ord, V> Memo<K, V> {
 
 type Outputs = Option<BTreeMap<String, Supplied>>;
 
+/// Our stacks outside the run, in one environment.
+pub struct Neighbours {
+    pub readable: Rc<Vec<State>>,
+    pub unreadable: Option<Error>,
+}
+
 pub struct ExternalValues<'a> {
     accounts: &'a Accounts,
     in_run: BTreeSet<StackKey>,
-    other_stacks: Memo<Environment, Vec<State>>,
-    exports: Memo<Environment, BTreeMap<ExportName, String>>,
+    other_stacks: Memo<Environment, Neighbours>,
+    exports: Memo<Environment, BTreeMap<ExportName, Export>>,
     outputs: Memo<(StackKey, Option<String>), Outputs>,
     parameters: Memo<(Environment, String), Option<String>>,
 }
@@ -54,12 +61,18 @@ impl<'a> ExternalValues<'a> {
         }
     }
 
-    /// Our stacks outside the run, in the environment of `beside`.
+    /// Our stacks outside the run, in the environment of `beside`. It takes all of them.
     pub async fn other_stacks(&self, beside: &StackKey) -> Result<Rc<Vec<State>>> {
+        let neighbours = self.neighbours(beside).await?;
+        neighbours.unreadable.clone().map_or_else(|| Ok(Rc::clone(&neighbours.readable)), Err)
+    }
+
+    pub async fn neighbours(&self, beside: &StackKey) -> Result<Rc<Neighbours>> {
         let load = async {
             let backend = self.accounts.of(beside)?.backend.clone();
-            let others = backend.load_all(|name| !self.in_run.contains(&backend.key(name))).await?;
-            Ok(others.into_iter().map(|stored| stored.state).collect())
+            let Survey { stacks, unreadable } =
+                backend.survey(|name| !self.in_run.contains(&backend.key(name))).await?;
+            Ok(Neighbours { readable: Rc::new(stacks.into_iter().map(|stored| stored.state).collect()), unreadable })
         };
         self.other_stacks.get(beside.environment(), load).await
     }
@@ -73,13 +86,17 @@ impl<'a> ExternalValues<'a> {
         let foreign = |value: &str| Supplied { value: value.into(), from: None };
         Ok(match read {
             Reference::Export(name) => {
-                let ours = self.other_stacks(reader).await?.iter().find_map(|state| {
+                let ours = self.neighbours(reader).await?.readable.iter().find_map(|state| {
                     let output = state.outputs.values().find(|output| output.declared.export.as_ref() == Some(name))?;
                     Some(Supplied { value: output.value.clone(), from: Some(state.key.clone()) })
                 });
                 match ours {
                     Some(supplied) => Some(supplied),
-                    None => self.cloudformation_exports(reader).await?.get(name).map(|value| foreign(value)),
+                    None => {
+                        // A stack that cannot be read may be the one that exports it.
+                        self.other_stacks(reader).await?;
+                        self.cloudformation_exports(reader).await?.get(name).map(|export| foreign(&export.value))
+                    }
                 }
             }
             Reference::Output { stack, name, role } => self
@@ -123,7 +140,7 @@ impl<'a> ExternalValues<'a> {
             .suggest(name, in_run.iter().map(String::as_str)))
     }
 
-    async fn cloudformation_exports(&self, beside: &StackKey) -> Result<Rc<BTreeMap<ExportName, String>>> {
+    pub async fn cloudformation_exports(&self, beside: &StackKey) -> Result<Rc<BTreeMap<ExportName, Export>>> {
         self.exports.get(beside.environment(), lookup::cloudformation_exports(&self.accounts.of(beside)?.session)).await
     }
 

@@ -7,6 +7,7 @@ use futures::{StreamExt, stream};
 
 use super::Engine;
 use super::compile::Online;
+use super::export_moves::ExportMoves;
 use super::external_values::ExternalValues;
 use super::job::CompiledGoal;
 use crate::apply::{AttributeReader, refresh};
@@ -104,9 +105,9 @@ impl Engine<'_> {
         let mut state = goal.targets[StackIndex::FIRST].state.clone();
         let (wiring, stack) = (Wiring::new(&goal.targets)?, &goal.targets[StackIndex::FIRST].stack);
         let adopted = self.read_all(&wiring, &mut state, finder).await?;
-        for other in
-            ExternalValues::new(self.accounts, std::slice::from_ref(&state)).other_stacks(&state.key).await?.iter()
-        {
+        let external = ExternalValues::new(self.accounts, std::slice::from_ref(&state));
+        let others = external.other_stacks(&state.key).await?;
+        for other in others.iter() {
             adopted.values().try_for_each(|record| check_is_not_held(other, record))?;
         }
 
@@ -121,12 +122,6 @@ impl Engine<'_> {
             .collect();
         let lines = changes.iter().map(|change| format!("import {} ({})", change.address, change.type_name)).collect();
         let revision = stored.state.revision();
-        self.console.show(&Plan {
-            stacks: vec![StackPlan::new(state.key.clone(), revision.clone(), changes)],
-            ..Plan::default()
-        });
-        self.confirm("Record these resources?")?;
-
         let mut entries = vec![Entry::Identify(state.id.clone())];
         entries.push(Entry::Configure { settings: stack.settings.clone(), after: stack.after.clone() });
         // Naming the resource settles the doubt about an operation that may have made it.
@@ -138,6 +133,15 @@ impl Engine<'_> {
         outputs.retain(|_, output| !output.value.has_unknown());
         outputs.append(&mut state.outputs);
         entries.push(Entry::Publish(outputs));
+
+        let moves = ExportMoves::recorded_by(&entries, &stored.state);
+        moves.check_against(&others)?;
+        self.warn(&moves.check_against_cloudformation(&external).await?);
+        self.console.show(&Plan {
+            stacks: vec![StackPlan::new(state.key.clone(), revision.clone(), changes)],
+            ..Plan::default()
+        });
+        self.confirm("Record these resources?")?;
         self.amend(stored, revision, "import", lines, entries).await.map(|()| adopted.len())
     }
 

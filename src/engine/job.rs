@@ -5,8 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::future::try_join_all;
 
 use super::compile::Online;
-use super::cross_stack::{forget_parameters_that_change, load_other_stacks, with_shared_parents};
+use super::cross_stack::{
+    check_neighbours_are_readable, forget_parameters_that_change, load_other_stacks, with_shared_parents,
+};
 use super::data_loss::split_stack;
+use super::export_moves::ExportMoves;
 use super::external_values::ExternalValues;
 use super::rollback::Rollback;
 use super::{DataLoss, Engine, SavedPlan};
@@ -122,7 +125,11 @@ impl Engine<'_> {
     /// Reads only.
     pub(super) async fn plan_from(&self, job: &Job, states: Vec<State>) -> Result<PlannedRun> {
         let external = ExternalValues::new(self.accounts, &states);
-        let CompiledGoal { mut goal, warnings, reads } = self.compile_goal(job, &states, &external).await?;
+        let new = if matches!(job, Job::Deploy(_)) { states.as_slice() } else { &[] };
+        let (compiled, namesakes) =
+            tokio::join!(self.compile_goal(job, &states, &external), self.namesakes_in_cloudformation(new));
+        let CompiledGoal { mut goal, mut warnings, reads } = compiled?;
+        warnings.extend(namesakes);
         self.link_stacks(&mut goal, &reads, &external).await?;
         if job.reverts_drift() {
             try_join_all(goal.targets.iter_mut().map(|target| self.observe_drift(target))).await?;
@@ -135,6 +142,10 @@ impl Engine<'_> {
         }
         let shared = with_shared_parents(&goal, &plan);
         load_other_stacks(&mut goal, shared, &external).await?;
+        check_neighbours_are_readable(&goal, &plan, &external).await?;
+        for moves in ExportMoves::planned(&goal, &plan) {
+            warnings.extend(moves.check_against_cloudformation(&external).await?);
+        }
         plan.warnings.splice(0..0, warnings);
         self.warn_of_withheld_values(&goal, &mut plan);
         Ok(PlannedRun { goal, plan })

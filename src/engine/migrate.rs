@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use secrecy::{ExposeSecret, SecretString};
+
 use super::Engine;
 use super::import::Finder;
 use crate::accounts::Regional;
@@ -84,7 +86,14 @@ impl Engine<'_> {
                 ),
             }
         }
-        let unwanted = no_echo.keys().filter(|name| deployed.parameters.get(*name) != Some(&None));
+        // The stack's own parameter file holds the others too.
+        let fits = |name: &String, text: &SecretString| {
+            deployed
+                .parameters
+                .get(name)
+                .is_some_and(|value| value.as_deref().is_none_or(|value| value == text.expose_secret()))
+        };
+        let unwanted = no_echo.iter().filter(|(name, text)| !fits(name, text)).map(|(name, _)| name);
         mistakes.extend(
             unwanted.map(|name| Diagnostic::error(format!("-p {name} is not a NoEcho parameter of the stack"))),
         );

@@ -1,5 +1,6 @@
 //! The commands without their printing: from sources and state to a goal, a plan and a run.
 
+mod beside_cloudformation;
 mod compile;
 mod cross_stack;
 mod data_loss;
@@ -7,6 +8,8 @@ mod detours;
 mod drift;
 mod dynamic_refs;
 mod export;
+mod export_claims;
+mod export_moves;
 mod external_values;
 mod import;
 mod job;

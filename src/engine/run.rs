@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use futures::future::{join_all, try_join_all};
 
+use super::export_moves::ExportMoves;
 use super::external_values::ExternalValues;
 use super::{Consent, Engine, Job, PlannedRun};
 use crate::apply::{self, Report, Upload};
@@ -75,6 +76,7 @@ impl Engine<'_> {
         let Some(PlannedRun { goal, plan }) = self.agree_and_lock(job, stored, journals).await? else {
             return Ok(None);
         };
+        self.claim_exports(&ExportMoves::planned(&goal, &plan), journals).await?;
         let scratch = matches!(job, Job::Saved(saved) if saved.has_assets()).then(tempfile::tempdir).transpose();
         let scratch =
             scratch.map_err(|error| Error::failed(format!("the plan's assets cannot be unpacked: {error}")))?;

@@ -1,15 +1,16 @@
 //! Changes to state alone.
 
 use super::Engine;
+use super::export_moves::ExportMoves;
 use crate::error::{Diagnostic, ErrorKind, Result};
 use crate::names::{Address, StackKey};
 use crate::plan::stale;
-use crate::state::{Ending, Entry, Holder, Journal, LockWait, Revision, Run, RunOutcome, State, Stored};
+use crate::state::{Ending, Entry, Holder, Journal, LockWait, Revision, Run, RunOutcome, State, Stored, Survey};
 
 impl Engine<'_> {
     /// Every stack in the default region.
-    pub async fn list(&self) -> Result<Vec<Stored>> {
-        self.accounts.at(&self.accounts.default_environment())?.backend.load_all(|_| true).await
+    pub async fn list(&self) -> Result<Survey> {
+        self.accounts.at(&self.accounts.default_environment())?.backend.survey(|_| true).await
     }
 
     /// Drops a resource from state, and leaves it in the account. If an operation on it is
@@ -43,16 +44,16 @@ impl Engine<'_> {
         entries: Vec<Entry>,
     ) -> Result<()> {
         let journals = self.lock(vec![stored], command, self.lock_wait()).await?;
-        let mut result = Ok(());
-        if let Some(journal) = journals.first() {
-            if journal.read(State::revision) == revision {
-                let (begin, end) =
-                    (Run::new(journal.holder(), changes), Ending::new(RunOutcome::Succeeded, Vec::new()));
-                journal.record([Entry::Begin(begin)].into_iter().chain(entries).chain([Entry::End(end)]));
-            } else {
-                result = Err(stale([format!("stack {} has changed in the meantime", journal.key())]));
+        let amend = async |journal: &Journal| {
+            if journal.read(State::revision) != revision {
+                return Err(stale([format!("stack {} has changed in the meantime", journal.key())]));
             }
-        }
+            self.claim_exports(&[journal.read(|state| ExportMoves::recorded_by(&entries, state))], &journals).await?;
+            let (begin, end) = (Run::new(journal.holder(), changes), Ending::new(RunOutcome::Succeeded, Vec::new()));
+            journal.record([Entry::Begin(begin)].into_iter().chain(entries).chain([Entry::End(end)]));
+            Ok(())
+        };
+        let result = if let Some(journal) = journals.first() { amend(journal).await } else { Ok(()) };
         self.unlock(journals, Journal::close, result).await
     }
 }

@@ -23,6 +23,12 @@ pub fn allow(
 ) -> Result<()> {
     let policy = &mut needs.caller;
     allow_compiling(policy, stack);
+    // A first plan looks for a CloudFormation stack of its name, and a new export for one of its own.
+    let namesake = arn("cloudformation", &format!("stack/{}/*", stack.key.name), environment);
+    policy.allow("OtherStacks", ["cloudformation:DescribeStacks"], [namesake]);
+    if stack.outputs.values().any(|output| output.export.is_some()) {
+        policy.allow("LookUps", ["cloudformation:ListExports"], [EVERYTHING]);
+    }
     if let Some(bootstrap) = &source.bootstrap {
         allow_parameter(policy, &fill_placeholders(&bootstrap.parameter, environment), environment);
     }

@@ -8,7 +8,7 @@ use crate::names::{ExportName, StackKey};
 use crate::state::{Outputs, State};
 use crate::value::{Reference, Secret, Value};
 
-pub(super) fn taken(name: &ExportName, stack: &StackKey, other: &StackKey) -> Error {
+pub fn taken(name: &ExportName, stack: &StackKey, other: &StackKey) -> Error {
     Error::bad_input(format!("stack {stack} exports {name}, but so does stack {other}"))
         .help("an export's name must be unique in its account and region")
 }
@@ -73,7 +73,7 @@ pub fn check_exports(
     blocked.into_iter().map(refusal).collect()
 }
 
-fn in_use(stack: &StackKey, name: &ExportName, fate: &str, importers: &str) -> Diagnostic {
+pub fn in_use(stack: &StackKey, name: &ExportName, fate: &str, importers: &str) -> Diagnostic {
     Diagnostic::error(format!("export {name} of stack {stack} would {fate}, but it is imported by {importers}"))
         .code("EXPORT_IN_USE")
         .help("remove the import first, or change both stacks in one run of their app")

@@ -29,7 +29,7 @@ pub use change::{
     SettingChange, StackPlan, Takeover, Trigger,
 };
 pub use decision::Decision;
-pub use exports::check_exports;
+pub use exports::{check_exports, in_use as export_in_use, taken as export_taken};
 pub use goal::{Goal, GuardOverrides, Observed, PerStack, Purpose, StackIndex, Supplied, Target};
 pub use guard::Replacing;
 pub use order::{ResourceRef, break_cycles};

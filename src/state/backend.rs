@@ -8,13 +8,13 @@ use serde::de::DeserializeOwned;
 
 use super::lock::{Lock, Sealed, Segment};
 use super::{Document, Holder, State, Unreadable, decode};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::names::{Environment, StackKey, StackName};
 use crate::store::{Store, Version};
 
 pub(super) const SIDE_BY_SIDE: usize = 16;
 const STATES: &str = "stacks";
-const RUNS: &str = "runs";
+pub(super) const RUNS: &str = "runs";
 
 /// The stacks of one account in one region.
 #[derive(Clone)]
@@ -28,6 +28,13 @@ pub struct Stored {
     pub state: State,
     pub(super) snapshot: Option<Snapshot>,
     pub(super) lock: Option<(Lock, Version)>,
+}
+
+/// The stacks of a region. One that cannot be read does not hide the rest.
+pub struct Survey {
+    pub stacks: Vec<Stored>,
+    /// Names each such stack.
+    pub unreadable: Option<Error>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -103,10 +110,23 @@ impl StateBackend {
 
     /// Every stack that `wanted` accepts.
     pub async fn load_all(&self, wanted: impl Fn(&StackName) -> bool) -> Result<Vec<Stored>> {
+        let Survey { stacks, unreadable } = self.survey(wanted).await?;
+        unreadable.map_or(Ok(stacks), Err)
+    }
+
+    pub async fn survey(&self, wanted: impl Fn(&StackName) -> bool) -> Result<Survey> {
         let names = self.names().await?.into_iter().filter(wanted);
-        let loads = stream::iter(names).map(|name| async move { self.load(&name).await });
-        let all: Vec<Stored> = loads.buffered(SIDE_BY_SIDE).try_collect().await?;
-        Ok(all.into_iter().filter(|stored| stored.state.stored_id().is_some()).collect())
+        let loads = stream::iter(names).map(|name| async move {
+            self.load(&name).await.map_err(|error| error.context(format_args!("stack {name} cannot be read")))
+        });
+        let (mut stacks, mut unreadable) = (Vec::new(), Vec::new());
+        for loaded in loads.buffered(SIDE_BY_SIDE).collect::<Vec<_>>().await {
+            match loaded {
+                Ok(stored) => stacks.extend(stored.state.stored_id().is_some().then_some(stored)),
+                Err(error) => unreadable.extend(error.diagnostics),
+            }
+        }
+        Ok(Survey { stacks, unreadable: (!unreadable.is_empty()).then(|| Error::new(ErrorKind::Failed, unreadable)) })
     }
 
     async fn try_load(&self, name: &StackName) -> Result<Option<Stored>> {
@@ -158,7 +178,7 @@ impl StateBackend {
         Ok(Some(()))
     }
 
-    async fn read<T: DeserializeOwned>(&self, kind: Document, key: &str) -> Result<Option<(T, Version)>> {
+    pub(super) async fn read<T: DeserializeOwned>(&self, kind: Document, key: &str) -> Result<Option<(T, Version)>> {
         let Some(object) = self.store.get(key).await? else { return Ok(None) };
         let decoded =
             decode(&object.body, kind, Some(&self.environment.account)).map_err(|why| self.unreadable(key, why))?;

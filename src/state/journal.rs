@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::writer::Writer;
-use super::{Entry, Holder, State, StateBackend, Stored};
+use super::{Entry, ExportClaims, Holder, State, StateBackend, Stored};
 use crate::error::{Error, Result};
 use crate::names::StackKey;
 
@@ -117,6 +117,12 @@ impl Journal {
     /// Proves that the lock is still ours, before an act that no token protects.
     pub async fn confirm(&self) -> Result<()> {
         self.shared.write_if(|_| true).await
+    }
+
+    /// Returns once other runs can see the claims, which last as long as the lock.
+    pub async fn claim(&self, claims: ExportClaims) -> Result<()> {
+        self.shared.writer.lock().await.claim(claims);
+        self.confirm().await
     }
 
     /// Resolves if the journal can no longer be written.

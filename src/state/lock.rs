@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Entry, Format, Holder};
+use super::{Entry, ExportClaims, Format, Holder};
 use crate::error::Error;
 use crate::names::{StackId, StackKey};
 
@@ -25,6 +25,8 @@ pub struct Lock {
     pub expires: Timestamp,
     /// The id that the stack has, or gets if the journal is all there is of it.
     pub stack_id: StackId,
+    #[serde(default, skip_serializing_if = "ExportClaims::is_empty")]
+    pub claims: ExportClaims,
     /// Older entries, moved out to keep this object small.
     pub sealed: Vec<Sealed>,
     pub tail: Segment,

@@ -4,6 +4,7 @@
 //! is also a lock object, which carries the journal. See `docs/state.md`.
 
 mod backend;
+mod claims;
 mod entry;
 mod format;
 mod history;
@@ -23,7 +24,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use backend::{StateBackend, Stored};
+pub use backend::{StateBackend, Stored, Survey};
+pub use claims::ExportClaims;
 pub use entry::{Entry, Operation, Work};
 pub use format::{Format, Unreadable, decode, decode_as_stored, encode, encode_pretty};
 pub use history::{Ending, Run, RunOutcome};
@@ -35,8 +37,9 @@ pub use record::{Config, Deposed, Input, Outputs, Reason, Record, StoredOutput};
 pub use sources::SOURCES_KEPT;
 pub use upgrade::Document;
 
-use crate::names::{AccountId, Address, InstanceId, StackId, StackKey, Token};
+use crate::names::{AccountId, Address, ExportName, InstanceId, StackId, StackKey, Token};
 use crate::stack::Settings;
+use crate::value::{Reference, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -126,6 +129,15 @@ impl State {
     pub fn record(&self, address: &Address, instance: &InstanceId) -> Option<&Arc<Record>> {
         let deposed = self.deposed_at(address).iter().map(|old| &old.record);
         self.resources.get(address).into_iter().chain(deposed).find(|record| record.instance == *instance)
+    }
+
+    pub fn exports(&self) -> impl Iterator<Item = (&ExportName, &Value)> {
+        self.outputs.values().filter_map(|output| Some((output.declared.export.as_ref()?, &output.value)))
+    }
+
+    pub fn imports(&self) -> BTreeSet<&ExportName> {
+        let reads = self.inputs().map(|input| &input.read);
+        reads.filter_map(|read| if let Reference::Export(name) = read { Some(name) } else { None }).collect()
     }
 
     /// Everything that the stack has read, or may be about to.

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::backend::{SIDE_BY_SIDE, Snapshot};
 use super::format::{encode, encode_pretty};
 use super::lock::{Lock, Sealed, Segment};
-use super::{Entry, Format, Holder, State, StateBackend, Stored};
+use super::{Entry, ExportClaims, Format, Holder, State, StateBackend, Stored};
 use crate::error::{Error, Result};
 use crate::names::StackName;
 use crate::store::{Condition, Version, Written};
@@ -50,6 +50,7 @@ impl Writer {
             holder: Holder { since: Timestamp::now(), ..holder.clone() },
             expires: expiry(lease),
             stack_id: state.id.clone(),
+            claims: ExportClaims::default(),
             sealed,
             tail,
         };
@@ -90,6 +91,11 @@ impl Writer {
 
     pub fn idle_for(&self) -> Duration {
         self.last_write.elapsed()
+    }
+
+    /// Takes effect with the next write.
+    pub fn claim(&mut self, claims: ExportClaims) {
+        self.lock.claims = claims;
     }
 
     /// Also renews the lease.

@@ -12,6 +12,7 @@ use crate::cli::screen::{Screen, Stream};
 use crate::cli::text::{Line, count};
 use crate::error::{Error, Result};
 use crate::names::StackKey;
+use crate::state::Survey;
 use crate::value::Json;
 
 const EXAMPLES: &str = "\
@@ -82,17 +83,20 @@ impl State {
         let engine = connection.engine();
         match &self.action {
             Action::List => {
-                let stacks = match &self.stack {
-                    Some(name) => vec![engine.load(&connection.stack(name)?).await?],
+                let Survey { stacks, unreadable } = match &self.stack {
+                    Some(name) => {
+                        Survey { stacks: vec![engine.load(&connection.stack(name)?).await?], unreadable: None }
+                    }
                     None => engine.list().await?,
                 };
-                if stacks.is_empty() && !self.json {
+                if stacks.is_empty() && unreadable.is_none() && !self.json {
                     screen.say(format_args!(
                         "There are no stacks in {}.",
                         connection.accounts.default_environment().region
                     ));
                 }
                 self.print(screen, || state::list_document(&stacks), || state::list(&stacks));
+                unreadable.map_or(Ok(()), Err)?;
             }
             Action::Show => {
                 let stored = engine.load(&self.key(&connection)?).await?;

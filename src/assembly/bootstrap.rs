@@ -18,7 +18,11 @@ pub async fn check_bootstrap(session: &Session, environment: &Environment, boots
     let parameter = fill_placeholders(&bootstrap.parameter, environment);
     let least = bootstrap.least_version;
     let problem = match lookup::ssm_parameter(&session.in_region(region), &parameter).await? {
-        None => format!("has not been bootstrapped for the CDK: there is no SSM parameter {parameter}"),
+        None => {
+            let problem = format!("has not been bootstrapped for the CDK: there is no SSM parameter {parameter}");
+            let help = format!("run `cloudlane bootstrap aws://{account}/{region}` in the app's folder");
+            return Err(Error::bad_input(format!("account {account} in {region} {problem}")).help(help));
+        }
         Some(text) => match text.trim().parse::<u32>() {
             Ok(version) if version >= least => return Ok(()),
             Ok(version) => format!("has version {version} of the CDK bootstrap, and the app needs {least} or later"),

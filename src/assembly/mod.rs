@@ -11,6 +11,7 @@ mod select;
 mod settings;
 #[cfg(test)]
 pub mod tests;
+mod toolkit;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ pub use self::bootstrap::{Bootstrap, check_bootstrap};
 pub use self::picks::{Pattern, Picks};
 pub use self::select::{Closure, Wanted};
 pub use self::settings::{AppSettings, Approval};
+pub use self::toolkit::{Qualifier, Toolkit};
 use crate::assets::Asset;
 use crate::aws::BootstrapRoles;
 use crate::error::{Diagnostic, Result};

@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod context;
+mod deploy_flags;
 mod flags;
 mod guard_flags;
 mod interrupt;

@@ -44,6 +44,7 @@ pub use saved::SavedPlan;
 
 use crate::accounts::Accounts;
 use crate::apply::{ApplyContext, Event, HeldSecrets, Observer, SecretResolver, Speed};
+use crate::assembly::Approval;
 use crate::error::{Diagnostic, Error, Result};
 use crate::plan::Plan;
 
@@ -63,6 +64,8 @@ pub struct Options {
     pub lease: Duration,
     pub lock_timeout: Duration,
     pub consent: Consent,
+    /// Which plans need that consent.
+    pub approval: Approval,
     pub speed: Speed,
 }
 
@@ -73,6 +76,7 @@ impl Default for Options {
             lease: Duration::from_secs(60),
             lock_timeout: Duration::ZERO,
             consent: Consent::Withheld,
+            approval: Approval::AnyChange,
             speed: Speed::default(),
         }
     }
@@ -118,7 +122,7 @@ impl Engine<'_> {
         warnings.into_iter().for_each(|warning| self.console.notify(Event::Warning(warning)));
     }
 
-    fn confirm(&self, question: &str) -> Result<()> {
+    pub fn confirm(&self, question: &str) -> Result<()> {
         match self.options.consent {
             Consent::Given => Ok(()),
             Consent::Ask if self.console.ask(question)? => Ok(()),

@@ -10,6 +10,7 @@ use super::export_moves::ExportMoves;
 use super::external_values::ExternalValues;
 use super::{Consent, Engine, Job, PlannedRun};
 use crate::apply::{self, Report, Upload};
+use crate::assembly::Approval;
 use crate::assets::Asset;
 use crate::assets::{self, Publisher};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
@@ -116,7 +117,8 @@ impl Engine<'_> {
         journals: &mut Vec<Journal>,
     ) -> Result<Option<PlannedRun>> {
         let mut agreed = if let Job::Saved(saved) = job { Some(saved.plan.clone()) } else { None };
-        let must_recover = self.options.consent != Consent::Withheld && stored.iter().any(Stored::is_unsettled);
+        let may_go_on = self.options.consent != Consent::Withheld || self.options.approval != Approval::AnyChange;
+        let must_recover = may_go_on && stored.iter().any(Stored::is_unsettled);
         let mut unlocked_plan = None;
         if !must_recover {
             let planned = self.plan_from(job, stored.iter().map(|stored| stored.state.clone()).collect()).await?;
@@ -151,7 +153,7 @@ impl Engine<'_> {
         if !plan.stacks.iter().any(|planned| has_work(job, planned)) {
             return Ok(Review::NothingToDo);
         }
-        if agreed.is_some() {
+        if agreed.is_some() || self.options.approval == Approval::Broadening && plan.widening().next().is_none() {
             return Ok(Review::Passed);
         }
         self.confirm(if matches!(job, Job::Destroy { .. }) { "Destroy all of this?" } else { "Apply these changes?" })?;
@@ -205,7 +207,7 @@ impl Engine<'_> {
         let uploads = by_environment.iter().map(async |(environment, listed)| {
             let all: Vec<Asset> = listed.iter().map(|(_, asset)| asset.clone()).collect();
             let (publisher, distinct) =
-                Publisher::open(&self.accounts.at(environment)?.session, environment, &all).await?;
+                Publisher::open(&self.accounts.identities.base_for(environment), environment, &all).await?;
             let publisher = Rc::new(publisher);
             let upload = |asset: Asset| {
                 let owners = listed.iter().filter(|(_, listed)| listed.shares_destination(&asset));

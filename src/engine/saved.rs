@@ -17,6 +17,7 @@ use super::{Deployment, Engine, PlannedRun};
 use crate::accounts::Accounts;
 use crate::assets;
 use crate::assets::{Asset, PackedAsset};
+use crate::aws::BootstrapRoles;
 use crate::catalog::Catalog;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::{Address, Environment, StackKey};
@@ -32,6 +33,9 @@ pub struct SavedPlan {
     format: Format,
     /// The caller's account and default region.
     environment: Environment,
+    /// The other environments that were entered through their deploy roles.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    roles: Vec<(Environment, BootstrapRoles)>,
     pub(super) plan: Plan,
     pub(super) stacks: Vec<SavedStack>,
     #[serde(rename = "permissions")]
@@ -87,6 +91,12 @@ impl SavedPlan {
         Ok(Self {
             format: Format,
             environment: accounts.default_environment(),
+            roles: accounts
+                .identities
+                .entered()
+                .into_iter()
+                .map(|entered| (entered.environment, entered.roles))
+                .collect(),
             plan: planned_run.plan.clone(),
             stacks: stacks.collect::<Result<_>>()?,
             guard_overrides: planned_run.goal.guard_overrides.clone(),
@@ -115,11 +125,19 @@ impl SavedPlan {
                 .help("make one with `cloudlane plan --out FILE`")
         };
         let bytes = std::fs::read(path).map_err(|error| bad(format!("cannot be read: {error}")))?;
-        let saved: Self = state::decode(&bytes, Document::SavedPlan, None).map_err(|why| bad(why.to_string()))?;
+        let mut saved: Self = state::decode(&bytes, Document::SavedPlan, None).map_err(|why| bad(why.to_string()))?;
         if saved.checksum != checksum(state::decode_as_stored(&bytes).unwrap_or_default()) {
             return Err(bad("was changed after it was saved".to_owned()));
         }
+        StackKey::tell_apart(saved.stacks.iter_mut().map(|saved| &mut saved.stack.key));
+        StackKey::tell_apart(saved.plan.stacks.iter_mut().map(|planned| &mut planned.key));
         Ok(saved)
+    }
+
+    /// Gets credentials for the other accounts that the plan is for.
+    pub async fn enter(&self, accounts: &Accounts) -> Result<()> {
+        let entries = self.roles.iter().map(|(environment, roles)| accounts.identities.enter(environment, Some(roles)));
+        futures::future::try_join_all(entries).await.map(drop)
     }
 
     pub fn shown(&self) -> &Plan {
@@ -150,7 +168,10 @@ impl SavedPlan {
         let (mut unused, mut mistakes, mut differing): (BTreeSet<&String>, _, _) =
             (given.keys().collect(), Vec::new(), Vec::new());
         for SavedStack { stack, no_echo, .. } in &self.stacks {
-            let spellings = |name: &str| [format!("{}:{name}", stack.key), name.to_owned()];
+            let spellings = |name: &str| {
+                let of_stack = stack.key.spellings().into_iter().rev().map(|stack| format!("{stack}:{name}"));
+                of_stack.chain([name.to_owned()]).collect::<Vec<_>>()
+            };
             let planned = no_echo_parameters(stack);
             for name in planned.keys().copied().chain(no_echo).collect::<BTreeSet<_>>() {
                 let spellings = spellings(name);

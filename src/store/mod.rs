@@ -5,6 +5,7 @@ mod folder;
 #[cfg(any(test, feature = "internals"))]
 mod memory;
 mod place;
+mod private_bucket;
 mod s3;
 mod settling;
 #[cfg(test)]
@@ -20,6 +21,7 @@ pub use folder::FolderStore;
 #[cfg(any(test, feature = "internals"))]
 pub use memory::MemoryStore;
 pub use place::S3Place;
+pub use private_bucket::make_asset_bucket;
 pub use s3::S3Store;
 
 /// Keys are relative paths with `/` between their parts. Passing failures are retried inside.

@@ -116,5 +116,8 @@ async fn the_bootstrap_must_be_there_and_new_enough() {
     check(version("6")).await.unwrap();
     assert_says(&bad_input(check(version("5")).await), &["version 5", "needs 6", fix]);
     assert_says(&bad_input(check(version("six")).await), &["not a version number", fix]);
-    assert_says(&bad_input(check(Reply::json_error("ParameterNotFound", "")).await), &["not been bootstrapped", fix]);
+    assert_says(
+        &bad_input(check(Reply::json_error("ParameterNotFound", "")).await),
+        &["not been bootstrapped", "cloudlane bootstrap aws://111122223333/eu-west-1"],
+    );
 }

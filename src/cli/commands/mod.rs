@@ -1,13 +1,17 @@
 //! One file a command.
 
+mod app;
+mod bootstrap;
 mod completions;
 mod deploy;
 mod destroy;
+mod diff;
 mod drift;
 mod export;
 mod graph;
 mod import;
 mod job;
+mod ls;
 mod offline;
 mod outputs;
 mod permissions;
@@ -15,6 +19,7 @@ mod plan;
 mod rollback;
 mod show;
 mod state;
+mod synth;
 mod validate;
 mod wait;
 
@@ -54,6 +59,17 @@ pub enum Command {
     Graph(graph::Graph),
     /// Print the IAM policy that deploying a template or an app takes
     Permissions(permissions::Permissions),
+    /// List the stacks of a CDK app
+    #[command(alias = "list")]
+    Ls(ls::Ls),
+    /// Run a CDK app, with its look-ups, and deploy nothing
+    #[command(alias = "synthesize")]
+    Synth(synth::Synth),
+    /// The CDK's word for plan
+    #[command(after_help = diff::EXAMPLES)]
+    Diff(diff::Diff),
+    /// Prepare an account and region for CDK apps
+    Bootstrap(bootstrap::Bootstrap),
     /// Print a shell's completion script
     Completions(completions::Completions),
 }
@@ -63,6 +79,10 @@ impl Command {
         let done = match self {
             Self::Plan(command) => return command.run(context).await,
             Self::Drift(command) => return command.run(context).await,
+            Self::Diff(command) => return command.run(context).await,
+            Self::Ls(command) => command.run(context).await,
+            Self::Synth(command) => command.run(context).await,
+            Self::Bootstrap(command) => command.run(context).await,
             Self::Deploy(command) => command.run(context).await,
             Self::Show(command) => command.run(context),
             Self::Rollback(command) => command.run(context).await,

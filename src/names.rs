@@ -85,6 +85,25 @@ impl FromStr for StackName {
     }
 }
 
+impl FromStr for AccountId {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let is_valid = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
+        is_valid.then(|| Self::new(text)).ok_or("an account id has 12 digits")
+    }
+}
+
+impl FromStr for Region {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let is_word =
+            |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
+        text.split('-').all(is_word).then(|| Self::new(text)).ok_or("a region is written like eu-west-1")
+    }
+}
+
 /// Whether an account or a region is fit to be part of an ARN and of a host name.
 pub fn is_plain_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')

@@ -19,7 +19,7 @@ use crate::apply::HeldSecrets;
 use crate::assembly::{Bundling, Closure};
 use crate::aws::{self, Cloud, Session};
 use crate::engine::{Consent, Engine, Options};
-use crate::error::{Error, Result};
+use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::local::LocalCloud;
 use crate::names::{AccountId, Region, StackKey};
 use crate::source::Selection;
@@ -38,8 +38,11 @@ pub struct Global {
     /// Use the simulated cloud built into cloudlane, kept in ./.cloudlane: no account and no network
     #[arg(long, global = true)]
     local: bool,
+    /// Refuse credentials for any other account; offline, the account to assume
+    #[arg(long, global = true, value_name = "ID")]
+    pub account: Option<AccountId>,
     /// The AWS region [default: as in the AWS CLI]
-    #[arg(long, global = true, value_parser = region)]
+    #[arg(long, global = true)]
     pub region: Option<Region>,
     /// The AWS profile; further ones reach other accounts [default: the app's, or as in the AWS CLI]
     #[arg(long = "profile", global = true, value_name = "NAME")]
@@ -87,6 +90,7 @@ impl Context {
         let settings = Settings { state, role_arn: self.global.role_arn.clone(), schema_cache };
         let held_secrets = HeldSecrets::new(self.screen.redactor.clone());
         let accounts = Accounts::connect(session, settings, self.screen.redactor.clone()).await?;
+        check_account(&accounts, self.global.account.as_ref(), "--account")?;
         // One at a time, since each may ask for an MFA code.
         for profile in self.global.profiles.iter().skip(1) {
             let (account, session) = self.other_account(profile, &accounts).await?;
@@ -224,9 +228,13 @@ pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
 }
 
-fn region(text: &str) -> Result<Region, &'static str> {
-    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
-    text.split('-').all(is_word).then(|| Region::new(text)).ok_or("a region is written like eu-west-1")
+/// Before anything is read or written, so that the wrong credentials leave no trace.
+fn check_account(accounts: &Accounts, pinned: Option<&AccountId>, by: &str) -> Result<()> {
+    let actual = accounts.default_environment().account;
+    let Some(pinned) = pinned.filter(|pinned| **pinned != actual) else { return Ok(()) };
+    let refusal = Diagnostic::error(format!("{by} names account {pinned}, but the credentials are for {actual}"));
+    let help = format!("the caller is {}; choose other credentials with --profile", accounts.caller);
+    Err(refusal.code("WRONG_ACCOUNT").help(help).into_error(ErrorKind::Refused))
 }
 
 fn role_arn(text: &str) -> Result<String, &'static str> {

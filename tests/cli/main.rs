@@ -8,6 +8,7 @@ mod guards;
 mod import;
 mod injection;
 mod offline;
+mod operating;
 mod plan;
 #[cfg(unix)]
 mod process;

@@ -25,9 +25,6 @@ pub struct Offline {
     source: Source,
     #[command(flatten)]
     values: Values,
-    /// The account to assume that it is deployed in [default: a placeholder]
-    #[arg(long, value_name = "ID", value_parser = account)]
-    account: Option<AccountId>,
 }
 
 pub struct Compilation {
@@ -41,12 +38,12 @@ impl Offline {
     pub async fn compile(&self, context: &Context) -> Result<Compilation> {
         let (overrides, mut selection) = (self.values.overrides()?, self.source.selection()?);
         let environment = Environment {
-            account: self.account.clone().unwrap_or_else(|| AccountId::new(PLACEHOLDER_ACCOUNT)),
+            account: context.global.account.clone().unwrap_or_else(|| AccountId::new(PLACEHOLDER_ACCOUNT)),
             region: context.global.region.clone().unwrap_or_else(LocalCloud::default_region),
         };
         let is_template = matches!(selection.kind()?, SourceKind::Template(_));
         let placeholders = Placeholders {
-            account: self.account.is_none().then(|| environment.account.to_string()),
+            account: context.global.account.is_none().then(|| environment.account.to_string()),
             region: context.global.region.is_none().then(|| environment.region.to_string()),
             stack: (is_template && selection.stacks.is_empty()).then(|| PLACEHOLDER_STACK.to_owned()),
         };
@@ -59,9 +56,4 @@ impl Offline {
         }
         Ok(Compilation { stacks, placeholders })
     }
-}
-
-fn account(text: &str) -> Result<AccountId, &'static str> {
-    let is_valid = text.len() == PLACEHOLDER_ACCOUNT.len() && text.bytes().all(|byte| byte.is_ascii_digit());
-    is_valid.then(|| AccountId::new(text)).ok_or("an account id has 12 digits")
 }

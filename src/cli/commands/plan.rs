@@ -120,8 +120,9 @@ impl Plan {
 }
 
 fn print(screen: &Screen, plan: &plan::Plan) {
+    let accounts = render::plan::accounts(plan).map(|accounts| Line::styled(DIM, accounts));
     let digest = Line::styled(DIM, format!("Digest: {}", plan.digest()));
-    screen.print(Stream::Results, render::plan::lines(plan, &screen.redactor).chain([digest]));
+    screen.print(Stream::Results, render::plan::lines(plan, &screen.redactor).chain(accounts).chain([digest]));
     if !plan.refusals.is_empty() {
         screen.print(Stream::Results, [Line::default(), Line::styled(RED.bold(), "A deploy would be refused:")]);
         screen.diagnose(Stream::Results, &plan.refusals);

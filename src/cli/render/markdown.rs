@@ -24,6 +24,7 @@ pub fn document(plan: &Plan, redactor: &Redactor) -> String {
         parts.push(changes(plan, redactor));
     }
     parts.extend(diagnostics("Warnings", &plan.warnings, redactor));
+    parts.extend(plan::accounts(plan));
     parts.push(format!("Digest: `{}`\n", plan.digest()));
     parts.join("\n\n")
 }

@@ -59,6 +59,13 @@ pub fn summary(plan: &Plan) -> Line {
     }
 }
 
+/// For a plan with no changes, and so no headings to name them.
+pub fn accounts(plan: &Plan) -> Option<String> {
+    let accounts: std::collections::BTreeSet<&str> =
+        plan.stacks.iter().map(|stack| stack.key.account.as_str()).collect();
+    plan.is_empty().then(|| format!("Account: {}", Vec::from_iter(accounts).join(", ")))
+}
+
 pub fn loses_data(change: &Change) -> bool {
     let (disposal, holds_data) = match &change.action {
         Action::Replace(replacement) => (replacement.disposal, replacement.holds_data),
@@ -70,7 +77,8 @@ pub fn loses_data(change: &Change) -> bool {
 
 fn heading(stack: &StackPlan) -> Vec<Line> {
     let new = if stack.revision.is_none() { ", new" } else { "" };
-    let title = Line::styled(BOLD, format!("Stack {}", stack.key)).with(DIM, format!(" ({}{new})", stack.key.region));
+    let title = Line::styled(BOLD, format!("Stack {}", stack.key))
+        .with(DIM, format!(" ({}, account {}{new})", stack.key.region, stack.key.account));
     let held = "Nothing is deleted yet, because another stack still holds an earlier value of an export.";
     [title].into_iter().chain(stack.holds_cleanup.then(|| Line::styled(YELLOW, held))).collect()
 }

@@ -7,7 +7,7 @@ use super::causes::Causes;
 use super::json::of_value;
 use super::plan::loses_data;
 use crate::error::Diagnostic;
-use crate::names::{Region, StackName};
+use crate::names::{AccountId, Region, StackName};
 use crate::plan::{Action, Change, Effect, OutputChange, Plan, PropertyChange, SettingChange, StackPlan};
 use crate::redact::Redactor;
 use crate::value::{Json, Value};
@@ -23,6 +23,7 @@ struct Document<'a> {
 #[derive(Serialize)]
 struct Stack<'a> {
     name: &'a StackName,
+    account: &'a AccountId,
     region: &'a Region,
     new: bool,
     changes: Changes<'a>,
@@ -53,6 +54,7 @@ impl Serialize for Stacks<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.plan.stacks.iter().map(|stack| Stack {
             name: &stack.key.name,
+            account: &stack.key.account,
             region: &stack.key.region,
             new: stack.revision.is_none(),
             changes: Changes(self, stack),

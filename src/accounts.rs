@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use dashmap::DashMap;
 
+use crate::assets::{Asset, StoreKind};
 use crate::aws::{Cloud, Identities, Session};
 use crate::catalog::{Catalog, Loader};
 use crate::error::Result;
@@ -77,6 +78,17 @@ impl Accounts {
 
     pub fn cloud(&self) -> Cloud<'_> {
         if self.is_local() { Cloud::Local(&self.session) } else { Cloud::Aws(&self.identities) }
+    }
+
+    /// The local cloud keeps packaged files, and nothing that would have to be built or pushed.
+    pub fn publishes(&self, asset: &Asset) -> bool {
+        let is_packaged = asset.destinations.iter().all(|to| to.kind != StoreKind::Bootstrapped);
+        !self.is_local() || (is_packaged && asset.file_source().is_some())
+    }
+
+    /// Where the user said that state is kept.
+    pub fn state_address(&self) -> Option<&str> {
+        if let StatePlace::Bucket(address) = &self.settings.state { Some(address) } else { None }
     }
 
     /// The caller's account, with the default region.

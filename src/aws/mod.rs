@@ -8,6 +8,7 @@ mod element;
 mod error;
 #[cfg(test)]
 pub mod fake;
+pub mod fetch;
 mod identities;
 mod lag;
 pub mod lookup;

@@ -14,6 +14,7 @@ use bytes::Bytes;
 
 use super::call::{Call, Reply};
 use super::session::is_region;
+use super::transport::Transport;
 use super::{CallError, Fault, Service, Session, Urgency, xml};
 use crate::value::Json;
 
@@ -43,10 +44,7 @@ impl Session {
         let request = self.signed(call, &transport.identity().await?);
         let request =
             request.map_err(|error| CallError::new(Fault::Refused, format!("the call could not be made: {error}")))?;
-        let reply = transport.connector.call(request).await.map_err(|error| CallError::from(&error))?;
-        let (status, code) = (reply.status(), reply.headers().get("x-amzn-errortype").map(str::to_owned));
-        let body = read_body(ByteStream::new(reply.into_body())).await?;
-        if status.is_success() { Ok(body) } else { Err(parse_error(status.as_u16(), code.as_deref(), &body)) }
+        exchange(transport, request).await
     }
 
     fn signed(&self, call: &Call, identity: &Identity) -> Result<HttpRequest, BoxError> {
@@ -71,6 +69,13 @@ impl Session {
         sign(signable, &parameters.into())?.into_parts().0.apply_to_request_http1x(&mut request);
         Ok(request.try_into()?)
     }
+}
+
+pub(super) async fn exchange(transport: &Transport, request: HttpRequest) -> Result<Bytes, CallError> {
+    let reply = transport.connector.call(request).await.map_err(|error| CallError::from(&error))?;
+    let (status, code) = (reply.status(), reply.headers().get("x-amzn-errortype").map(str::to_owned));
+    let body = read_body(ByteStream::new(reply.into_body())).await?;
+    if status.is_success() { Ok(body) } else { Err(parse_error(status.as_u16(), code.as_deref(), &body)) }
 }
 
 pub(super) async fn read_body(body: ByteStream) -> Result<Bytes, CallError> {

@@ -8,6 +8,7 @@ use clap::{Args, ValueHint};
 
 use super::context::Connection;
 use super::guard_flags::Guarding;
+use super::packaging_flags::Packaging;
 use super::prompt;
 pub use super::source_flags::Source;
 use crate::apply::Speed;
@@ -57,13 +58,21 @@ pub struct Values {
     /// Go on without CreationPolicy, WaitCondition and cfn-init, which need the CloudFormation service
     #[arg(long)]
     without_signals: bool,
+    #[command(flatten)]
+    packaging: Packaging,
 }
 
 impl Values {
     pub fn overrides(&self) -> Result<StackOverrides> {
         let parameters = self.parameters.parse()?;
         let tags = (!self.tags.is_empty()).then(|| self.tags.iter().cloned().collect());
-        Ok(StackOverrides { parameters, tags, termination_protection: None, without_signals: self.without_signals })
+        Ok(StackOverrides {
+            parameters,
+            tags,
+            termination_protection: None,
+            without_signals: self.without_signals,
+            expanding: self.packaging.options(),
+        })
     }
 }
 
@@ -92,7 +101,7 @@ pub struct Inputs {
 
 impl Inputs {
     /// The arguments whose effect a saved plan already holds.
-    pub const FIXED_BY_A_PLAN: [&str; 18] = [
+    pub const FIXED_BY_A_PLAN: [&str; 21] = [
         "words",
         "all",
         "exclusively",
@@ -104,6 +113,9 @@ impl Inputs {
         "context",
         "tags",
         "without_signals",
+        "artifact_bucket",
+        "image_repository",
+        "macros",
         "clear_tags",
         "termination_protection",
         "reset_parameter",

@@ -8,6 +8,7 @@ mod flags;
 mod guard_flags;
 mod interrupt;
 mod logging;
+mod packaging_flags;
 mod progress;
 mod prompt;
 mod render;

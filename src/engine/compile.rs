@@ -8,18 +8,21 @@ use secrecy::ExposeSecret;
 
 use super::Engine;
 use super::dynamic_refs::tie_to_sources;
+use super::expansion::OnlineHost;
 use super::external_values::ExternalValues;
 use super::no_echo::SentValues;
+use super::simulated_lists::spread_lists;
 use crate::accounts::Regional;
 use crate::aws::lookup;
 use crate::catalog::Catalog;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::names::{Address, Region, TypeName};
-use crate::source::{StackOverrides, StackSource};
+use crate::source::{Expander, StackOverrides, StackSource};
 use crate::stack::{Declaration, Output, Stack};
 use crate::state::State;
 use crate::template::{
-    self, Compilation, Compiled, Facts, Inputs, Listing, MissingParameters, Need, SsmFact, Template, TemplateLocation,
+    self, Compilation, Compiled, Facts, Inputs, Instance, Listing, MissingParameters, Need, SsmFact, Template,
+    TemplateLocation,
 };
 use crate::value::{Reference, Revealed, Value};
 
@@ -40,26 +43,28 @@ enum Answer {
     Zones(Region, Vec<String>),
     Ssm(String, SsmFact),
     Template(TemplateLocation, Result<Arc<Template>>),
+    Instance(Instance, Result<Arc<Template>>),
     Guess(Reference, Option<Value>),
     Listing(TypeName, Listing),
 }
 
 pub(super) async fn compile(
-    source: &StackSource,
+    expander: &Expander<'_>,
     inputs: &Inputs<'_>,
     world: &impl World,
 ) -> Result<(Compiled, Catalog)> {
-    let loaded_types = source.template.resource_types();
+    let (source, template) = (expander.source, expander.root(inputs).await?);
+    let loaded_types = template.resource_types();
     let mut facts = Facts { catalog: world.schemas(&loaded_types).await, loaded_types, ..Facts::default() };
     let mut compiled = loop {
-        let needs = match template::compile(&source.template, inputs, &facts)? {
+        let needs = match template::compile(&template, inputs, &facts).map_err(|error| expander.explain(error))? {
             Compilation::Done(compiled) => break *compiled,
             Compilation::Needs(needs) => needs,
         };
         let types =
             needs.iter().filter_map(|need| if let Need::Schema(name) = need { Some(name.clone()) } else { None });
         facts.loaded_types.extend(types);
-        let answers = try_join_all(needs.into_iter().map(|need| answer(need, source, world)));
+        let answers = try_join_all(needs.into_iter().map(|need| answer(need, expander, &facts.templates, world)));
         let answers = {
             let (catalog, answers) = tokio::join!(world.schemas(&facts.loaded_types), answers);
             facts.catalog = catalog;
@@ -71,11 +76,13 @@ pub(super) async fn compile(
                 Answer::Zones(region, zones) => drop(facts.zones.insert(region, zones)),
                 Answer::Ssm(name, fact) => drop(facts.ssm.insert(name, fact)),
                 Answer::Template(location, template) => drop(facts.templates.insert(location, template)),
+                Answer::Instance(instance, template) => drop(facts.instances.insert(instance, template)),
                 Answer::Guess(read, value) => drop(facts.guesses.insert(read, value)),
                 Answer::Listing(type_name, listing) => drop(facts.lookups.insert(type_name, listing)),
             }
         }
     };
+    expander.conclude(&mut compiled);
     tie_to_sources(&mut compiled.stack, &facts.catalog)?;
     compiled.stack.key.clone_from(&source.key);
     compiled.stack.after.clone_from(&source.after);
@@ -87,7 +94,12 @@ pub(super) async fn compile(
     Ok((compiled, facts.catalog))
 }
 
-async fn answer(need: Need, source: &StackSource, world: &impl World) -> Result<Answer> {
+async fn answer(
+    need: Need,
+    expander: &Expander<'_>,
+    templates: &BTreeMap<TemplateLocation, Result<Arc<Template>>>,
+    world: &impl World,
+) -> Result<Answer> {
     Ok(match need {
         Need::Schema(_) => Answer::None,
         Need::AvailabilityZones(region) => Answer::Zones(region.clone(), world.zones(&region).await?),
@@ -96,13 +108,23 @@ async fn answer(need: Need, source: &StackSource, world: &impl World) -> Result<
         Need::Lookup(type_name) => Answer::Listing(type_name.clone(), world.listing(&type_name).await),
         Need::Template(location) => {
             let template = match &location {
-                TemplateLocation::Path(path) => Template::read(path),
-                TemplateLocation::Url { url, stack } => match source.nested_template(url) {
-                    Some(path) => Template::read(&path),
+                TemplateLocation::Path(path) => expander.read(path),
+                TemplateLocation::Url { url, stack } => match expander.fetch(url).await {
+                    Some(template) => template,
                     None => world.template_at(url, stack).await,
                 },
             };
-            Answer::Template(location, template.map(Arc::new))
+            Answer::Template(location, template.map(|template| Arc::new(Expander::nested(template))))
+        }
+        Need::Instance(instance) => {
+            let Some(Ok(template)) = templates.get(&instance.location) else {
+                return Err(Error::failed(format!("the template of {} was not loaded", instance.stack)));
+            };
+            let expanded = match expander.instance(template, &instance).await {
+                Err(error) if error.kind != ErrorKind::BadInput => return Err(error),
+                expanded => expanded,
+            };
+            Answer::Instance(instance, expanded)
         }
     })
 }
@@ -135,7 +157,13 @@ impl Engine<'_> {
             without_signals: overrides.without_signals,
             missing_parameters: MissingParameters::Refuse,
         };
-        let (compiled, catalog) = compile(source, &inputs, world).await?;
+        let host = &OnlineHost { engine: self, world };
+        let expander =
+            Expander { source, options: &overrides.expanding, host, missing_parameters: inputs.missing_parameters };
+        let (mut compiled, catalog) = compile(&expander, &inputs, world).await?;
+        if self.accounts.is_local() {
+            spread_lists(&mut compiled.stack, &catalog);
+        }
         for (secret, text) in &compiled.no_echo {
             self.held_secrets.hold(secret.clone(), Revealed::new(text.expose_secret().into()));
         }

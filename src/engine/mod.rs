@@ -7,6 +7,7 @@ mod data_loss;
 mod detours;
 mod drift;
 mod dynamic_refs;
+mod expansion;
 mod export;
 mod export_claims;
 mod export_moves;
@@ -22,6 +23,7 @@ mod release;
 mod rollback;
 mod run;
 mod saved;
+mod simulated_lists;
 
 mod state_edit;
 #[cfg(test)]
@@ -37,6 +39,7 @@ use tokio_util::sync::CancellationToken;
 pub use data_loss::DataLoss;
 pub use detours::Detour;
 pub use drift::{Drift, DriftedResource, Finding};
+pub use expansion::OfflineHost;
 pub use export::Export;
 pub use job::{Deployment, Job, PlannedRun, Replace};
 pub use offline::compile_offline;

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::OfflineHost;
 use super::compile::{World, compile};
 use crate::aws::Cloud;
 use crate::catalog::Catalog;
 use crate::error::{Error, ErrorKind, Result};
 use crate::names::{Address, Environment, Region, TypeName};
-use crate::source::{Selection, StackOverrides, StackSource};
+use crate::source::{Expander, Selection, StackOverrides, StackSource};
 use crate::stack::Settings;
 use crate::template::{Compiled, Inputs, Listing, MissingParameters, SsmFact, Template};
 use crate::value::{Reference, Value};
@@ -18,6 +19,7 @@ pub async fn compile_offline(
     overrides: &StackOverrides,
     environment: &Environment,
 ) -> Result<Vec<(StackSource, Compiled)>> {
+    let host = &OfflineHost { state: None, note: &|_| () };
     let (mut stacks, mut mistakes) = (Vec::new(), Vec::new());
     for source in selection.sources(environment, Cloud::Offline, &overrides.parameters).await? {
         let inputs = Inputs {
@@ -29,7 +31,13 @@ pub async fn compile_offline(
             without_signals: overrides.without_signals,
             missing_parameters: MissingParameters::Assume,
         };
-        match compile(&source, &inputs, &Offline).await {
+        let expander = Expander {
+            source: &source,
+            options: &overrides.expanding,
+            host,
+            missing_parameters: inputs.missing_parameters,
+        };
+        match compile(&expander, &inputs, &Offline).await {
             Ok((compiled, _)) => stacks.push((source, compiled)),
             Err(error) => mistakes.extend(error.diagnostics),
         }

@@ -189,9 +189,8 @@ impl Engine<'_> {
     /// The assets of the stacks that change. Those of a saved plan are unpacked into `scratch`.
     async fn uploads(&self, job: &Job, plan: &Plan, scratch: Option<&Path>) -> Result<Vec<Upload>> {
         let listed: Vec<(&StackKey, Vec<Asset>)> = match (job, scratch) {
-            _ if self.accounts.is_local() => Vec::new(),
             (Job::Deploy(deployment), _) => {
-                deployment.sources.iter().map(|source| (&source.key, source.assets.clone())).collect()
+                deployment.sources.iter().map(|source| (&source.key, source.all_assets())).collect()
             }
             (Job::Saved(saved), Some(scratch)) => saved.unpack_assets(scratch)?,
             _ => Vec::new(),
@@ -201,7 +200,8 @@ impl Engine<'_> {
             listed.into_iter().filter(|(key, _)| plan.stack(key).is_some_and(StackPlan::needs_applying))
         {
             let environment = key.environment();
-            let assets = assets::resolve(&assets, &environment);
+            let mut assets = assets::resolve(&assets, &environment);
+            assets.retain(|asset| self.accounts.publishes(asset));
             by_environment.entry(environment).or_default().extend(assets.into_iter().map(|asset| (key, asset)));
         }
         let uploads = by_environment.iter().map(async |(environment, listed)| {

@@ -76,8 +76,9 @@ impl SavedPlan {
         let stacks = planned_run.goal.with_plans(&planned_run.plan).map(|(target, planned)| {
             let source = deployment.sources.iter().find(|source| source.key == *target.key());
             let source = source.ok_or_else(|| Error::failed(format!("stack {} has no source", target.key())))?;
-            let is_published = planned.needs_applying() && !accounts.is_local();
-            let assets = if is_published { assets::pack(&source.assets)? } else { Vec::new() };
+            let mut published = source.all_assets();
+            published.retain(|asset| planned.needs_applying() && accounts.publishes(asset));
+            let assets = assets::pack(&published)?;
             let sent = SentValues::of(&target.state).names.into_iter().map(str::to_owned);
             let no_echo = crate::template::no_echo_parameters(&source.template).into_iter().chain(sent).collect();
             let template = planned.needs_applying().then(|| KeptTemplate::of(&source.template, &accounts.redactor));

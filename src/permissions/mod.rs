@@ -76,8 +76,11 @@ pub fn needed(stacks: &[(StackSource, Compiled)], setting: &Setting) -> Result<N
         let environment = stack.key.environment();
         let bucket = StateBucket::of(setting, &environment)?;
         bucket.allow_state(&mut needs.caller);
-        for (actions, resources) in assets::asset_permissions(&source.assets, &environment) {
+        for (actions, resources) in assets::asset_permissions(&source.all_assets(), &environment) {
             needs.caller.allow("Assets", actions, resources);
+        }
+        for (action, resource) in source.expansion.permissions() {
+            needs.caller.allow("Transforms", [action], [resource]);
         }
         lookups::allow(&mut needs, source, stack, &environment, setting)?;
         stack.resources.values().try_for_each(|declared| match setting.access {

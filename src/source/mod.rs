@@ -6,6 +6,7 @@ mod cdk_tests;
 mod kind;
 mod reset;
 mod selection;
+mod transform;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ pub use cdk::AppStacks;
 pub use kind::{SourceKind, classify};
 pub use reset::reset_parameters;
 pub use selection::{Selection, named};
+pub use transform::{ArtifactStores, ExpandOptions, Expander, Expansion, Host, StateBucket};
 
 use crate::assembly::Bootstrap;
 use crate::assets::Asset;
@@ -32,6 +34,7 @@ pub struct StackOverrides {
     pub tags: Option<Tags>,
     pub termination_protection: Option<bool>,
     pub without_signals: bool,
+    pub expanding: ExpandOptions,
 }
 
 /// One stack to compile.
@@ -45,7 +48,7 @@ pub struct StackSource {
     pub after: BTreeSet<StackKey>,
     /// `None` if the source has no say in them, so that a stack keeps those that it has.
     pub settings: Option<SourceSettings>,
-    /// What must be published for the stack's resources to read.
+    /// What the source lists for the stack's resources to read. [`Self::all_assets`] adds what is packaged.
     pub assets: Vec<Asset>,
     /// The object key and the local file of each nested template that need not be downloaded.
     pub local_templates: Vec<(String, PathBuf)>,
@@ -53,6 +56,9 @@ pub struct StackSource {
     pub construct_paths: BTreeMap<String, String>,
     pub bootstrap: Option<Bootstrap>,
     pub warnings: Vec<Diagnostic>,
+    /// Where the source says that packaged code goes.
+    pub stores: ArtifactStores,
+    pub expansion: Expansion,
 }
 
 pub struct SourceSettings {
@@ -75,6 +81,8 @@ impl StackSource {
             construct_paths: BTreeMap::new(),
             bootstrap: None,
             warnings: Vec::new(),
+            stores: ArtifactStores::default(),
+            expansion: Expansion::default(),
         }
     }
 
@@ -94,6 +102,16 @@ impl StackSource {
         }
         settings.termination_protection = overrides.termination_protection.unwrap_or(settings.termination_protection);
         settings
+    }
+
+    /// All that must be published. It is complete once the stack has been compiled.
+    pub fn all_assets(&self) -> Vec<Asset> {
+        [self.assets.clone(), self.expansion.assets()].concat()
+    }
+
+    /// The files and folders that the stack is made from, as far as compiling got. Some may not exist.
+    pub fn local_inputs(&self) -> BTreeSet<PathBuf> {
+        self.expansion.inputs().into_iter().chain(self.template.path().map(PathBuf::from)).collect()
     }
 
     /// The local file behind a nested stack's `TemplateURL`.

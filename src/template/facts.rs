@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Template;
 use crate::catalog::Catalog;
 use crate::error::Result;
-use crate::names::{Address, Identifier, Region, TypeName};
+use crate::names::{Address, Identifier, Region, StackName, TypeName};
 use crate::value::{Json, Reference, Value};
 
 /// Each is answered in the field of [`Facts`] that it names, and is then not asked again.
@@ -21,6 +21,8 @@ pub enum Need {
     SsmParameter(String),
     /// `templates`
     Template(TemplateLocation),
+    /// `instances`
+    Instance(Instance),
     /// `guesses`: the value that a read had at the last deploy, or is otherwise likely to have.
     Guess(Reference),
     /// `lookups`: the account's resources of a type, for a rule.
@@ -37,6 +39,16 @@ pub enum TemplateLocation {
     Path(PathBuf),
 }
 
+/// A nested template as one stack uses it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Instance {
+    pub location: TemplateLocation,
+    pub stack: Address,
+    pub name: StackName,
+    /// `None` for a value that is secret, or has to wait for something.
+    pub arguments: BTreeMap<String, Option<String>>,
+}
+
 #[derive(Default)]
 pub struct Facts {
     pub catalog: Catalog,
@@ -44,6 +56,7 @@ pub struct Facts {
     pub zones: BTreeMap<Region, Vec<String>>,
     pub ssm: BTreeMap<String, SsmFact>,
     pub templates: BTreeMap<TemplateLocation, Result<Arc<Template>>>,
+    pub instances: BTreeMap<Instance, Result<Arc<Template>>>,
     pub guesses: BTreeMap<Reference, Option<Value>>,
     pub lookups: BTreeMap<TypeName, Listing>,
 }

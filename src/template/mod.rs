@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 use secrecy::SecretString;
 
 pub use compile::{Known, compile, default_of, no_echo_parameters, write_out};
-pub use facts::{Facts, Listing, Need, SsmFact, TemplateLocation};
+pub use facts::{Facts, Instance, Listing, Need, SsmFact, TemplateLocation};
 pub use limits::{Budget, DIAGNOSTICS, GROWTH, NESTED_TEMPLATES, Size};
 pub use parameter_file::read_parameter_file;
 pub use tree::{Content, Entry, Node, Scalar, Span};

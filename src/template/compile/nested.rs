@@ -1,6 +1,7 @@
 //! Nested stacks, flattened into the stack that declares them.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 use url::Url;
@@ -10,11 +11,11 @@ use super::parameters::{Argument, Arguments};
 use super::resources::Built;
 use super::scope::{Place, Scope, Traced};
 use super::{Halt, Step, all, placeholder};
-use crate::error::Diagnostic;
+use crate::error::{Diagnostic, Result};
 use crate::names::{Environment, StackId, StackName};
 use crate::stack::Tags;
 use crate::template::tree::{Content, Entry, Node, Span};
-use crate::template::{Need, Template, TemplateLocation, limits};
+use crate::template::{Instance, Need, Template, TemplateLocation, limits};
 use crate::value::Value;
 
 const PROPERTIES: [&str; 5] = ["TemplateURL", "Parameters", "Tags", "NotificationARNs", "TimeoutInMinutes"];
@@ -34,8 +35,11 @@ impl<'a> Scope<'_, 'a> {
         let arguments = self.nested_arguments(&properties);
         let loaded = self.required(&properties, &owner, "TemplateURL").and_then(|url| self.load(entry, url));
         let mut place = self.nested_place(entry, &properties.value)?;
-        let ((template, lineage), arguments) = (loaded?, arguments?);
+        let ((mut template, location, lineage), arguments) = (loaded?, arguments?);
         place.lineage = lineage;
+        if template.awaits_arguments {
+            template = self.instance(entry, location, &place, &arguments)?;
+        }
 
         let first_member = self.run.graph.len();
         let mut child = Scope::new(self.run, template, place);
@@ -137,8 +141,8 @@ impl<'a> Scope<'_, 'a> {
         (name, id)
     }
 
-    /// The template, and the lineage of the stack that it makes.
-    fn load(&mut self, entry: &Entry, url: &Node) -> Step<(&'a Template, Vec<String>)> {
+    /// The template, where it is, and the lineage of the stack that it makes.
+    fn load(&mut self, entry: &Entry, url: &Node) -> Step<(&'a Template, TemplateLocation, Vec<String>)> {
         let location = self.template_location(entry, url)?;
         let identity = match &location {
             TemplateLocation::Url { url, .. } => url.clone(),
@@ -155,12 +159,43 @@ impl<'a> Scope<'_, 'a> {
             return Err(self.exceed(url.span, &format!("nests stacks more than {} deep", limits::NESTED_STACK_LEVELS)));
         }
         lineage.push(identity);
-        match self.run.facts.templates.get(&location) {
-            None => Err(self.need(Need::Template(location))),
-            Some(Ok(template)) => Ok((template, lineage)),
-            Some(Err(error)) => {
+        let Some(answer) = self.run.facts.templates.get(&location) else {
+            return Err(self.need(Need::Template(location)));
+        };
+        Ok((self.answered(entry, answer, url.span)?, location, lineage))
+    }
+
+    fn instance(
+        &mut self,
+        entry: &Entry,
+        location: TemplateLocation,
+        place: &Place,
+        given: &Arguments,
+    ) -> Step<&'a Template> {
+        // An argument that has halted may have a value in the next pass.
+        if !self.run.needs.is_empty() && given.values.values().any(|argument| argument.value.is_err()) {
+            return Err(Halt);
+        }
+        // A value that is written into the template would lose what it has to wait for.
+        let text = |Argument { value, .. }: &Argument| {
+            let Traced { value, trace } = value.as_ref().ok()?;
+            value.as_text().filter(|_| trace.after.is_empty() && trace.assumptions.is_empty()).map(str::to_owned)
+        };
+        let arguments = given.values.iter().map(|(name, argument)| (name.clone(), text(argument))).collect();
+        let instance =
+            Instance { location, stack: self.place.address_of(&entry.key), name: place.name.clone(), arguments };
+        match self.run.facts.instances.get(&instance) {
+            Some(answer) => self.answered(entry, answer, entry.key_span),
+            None => Err(self.need(Need::Instance(instance))),
+        }
+    }
+
+    fn answered(&mut self, entry: &Entry, answer: &'a Result<Arc<Template>>, span: Span) -> Step<&'a Template> {
+        match answer {
+            Ok(template) => Ok(template),
+            Err(error) => {
                 for cause in error.clone().context(format_args!("nested stack {}", entry.key)).diagnostics {
-                    let location = cause.location.clone().unwrap_or_else(|| self.locate(url.span));
+                    let location = cause.location.clone().unwrap_or_else(|| self.locate(span));
                     self.report(cause.at(location));
                 }
                 Err(Halt)

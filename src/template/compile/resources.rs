@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::graph::{Vertex, resources_read};
 use super::outputs::Outputs;
 use super::scope::{Scope, Traced};
-use super::sections::HOW_TO_EXPAND;
+use super::sections::{HOW_TO_EXPAND, HOW_TO_NAME_SAM};
 use super::{Halt, Step, all};
 use crate::catalog::{self, Expansion, Route, Schema};
 use crate::names::{Address, TypeName};
@@ -146,7 +146,10 @@ impl Scope<'_, '_> {
             return Err(self.need(Need::Schema(type_name.clone())));
         }
         let name = type_name.as_str();
-        if name.starts_with("AWS::Serverless::") || name.ends_with("::MODULE") {
+        if name.starts_with("AWS::Serverless::") {
+            return Err(self.mistake_with_help(span, format!("no transform expands {name}"), HOW_TO_NAME_SAM));
+        }
+        if name.ends_with("::MODULE") {
             let message = format!("{name} is not supported: only the CloudFormation service can expand it");
             return Err(self.mistake_with_help(span, message, HOW_TO_EXPAND));
         }

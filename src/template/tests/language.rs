@@ -220,7 +220,8 @@ fn what_only_cloudformation_can_expand_is_refused_alone() {
     let function = "Resources: {F: {Type: AWS::Serverless::Function}}";
     case(format!("Transform: AWS::Serverless-2016-10-31\nGlobals: {{}}\n{function}"))
         .refused(&["the transform AWS::Serverless-2016-10-31"]);
-    case(function).refused(&["get-template"]);
+    case(function).refused(&["has `Transform: AWS::Serverless-2016-10-31`"]);
+    case("Resources: {M: {Type: My::Own::Thing::MODULE}}").refused(&["get-template"]);
     case("Transform: [AWS::LanguageExtensions, {Name: Mine}]\nResources: {A: 1}").refused(&["the transform Mine"]);
     case("Resources: {Fn::Transform: {Name: AWS::Include}}").refused(&["Fn::Transform with AWS::Include"]);
 }

@@ -125,6 +125,7 @@ fn answer(need: Need, facts: &mut Facts, children: &BTreeMap<String, String>) {
         Need::SsmParameter(name) => drop(facts.ssm.insert(name, SsmFact::Missing)),
         Need::Guess(read) => drop(facts.guesses.insert(read, None)),
         Need::Lookup(type_name) => drop(facts.lookups.insert(type_name, Listing::Unavailable)),
+        Need::Instance(instance) => panic!("no template here waits for its arguments: {instance:?}"),
         Need::Template(location) => {
             let template = match &location {
                 TemplateLocation::Path(path) => Template::read(path),

@@ -173,6 +173,11 @@ impl Session {
         Ok(session)
     }
 
+    /// Without asking: `None` until [`Self::caller`] has.
+    pub fn known_account(&self) -> Option<&AccountId> {
+        self.account.caller.get().map(|caller| &caller.account)
+    }
+
     pub async fn caller(&self) -> Result<Caller> {
         let ask = || async {
             // Outside the call's time limit, since loading credentials may wait for a person.

@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod context;
 mod deploy_flags;
+mod deploy_roles;
 mod flags;
 mod guard_flags;
 mod interrupt;

@@ -53,7 +53,7 @@ impl Engine<'_> {
         let (mut differing, mut useless) = (Vec::new(), Vec::new());
         for (spelling, text) in given {
             let (only, name) = spelling.split_once(':').map_or((None, &**spelling), |(only, name)| (Some(only), name));
-            let meant = sent.iter().filter(|sent| only.is_none_or(|only| sent.state.key.name.as_str() == only));
+            let meant = sent.iter().filter(|sent| only.is_none_or(|only| sent.state.key.answers_to(only)));
             let readers: Vec<&SentValues<'_>> = meant.clone().filter(|sent| sent.names.contains(name)).collect();
             let mut was_sent = false;
             for reader in &readers {

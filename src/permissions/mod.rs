@@ -1,5 +1,6 @@
 //! The IAM policies that planning, deploying and destroying a set of stacks takes.
 
+mod deploy_role;
 mod implicit;
 mod lookups;
 mod policy;
@@ -9,6 +10,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
+pub use self::deploy_role::DeployRole;
 pub use self::policy::{Placeholders, Policy};
 use crate::assets;
 use crate::catalog::{Catalog, Handler, Route};
@@ -91,6 +93,7 @@ pub fn needed(stacks: &[(StackSource, Compiled)], setting: &Setting) -> Result<N
     if setting.access == Access::ReadOnly {
         [&mut needs.caller].into_iter().chain(&mut needs.role).for_each(|policy| policy.retain(read_only::is_needed));
     }
+    deploy_role::allow_assuming(&mut needs.caller, stacks, setting);
     needs.caller.generalise(&setting.placeholders);
     needs.caller.allow("PassServiceRole", ["iam:PassRole"], &setting.role_arn);
     needs.add_warnings();

@@ -22,7 +22,7 @@ type Names = BTreeSet<String>;
 pub struct Policy(IndexMap<&'static str, BTreeMap<String, Names>>);
 
 /// What stood in for the names that the user did not give.
-#[cfg_attr(test, derive(Default))]
+#[derive(Default)]
 pub struct Placeholders {
     pub account: Option<String>,
     pub region: Option<String>,
@@ -60,6 +60,13 @@ impl Policy {
                 resources.entry(placeholders.generalise(&arn)).or_default().extend(actions);
             }
         }
+    }
+
+    /// Each purpose and resource, with the actions allowed on it.
+    pub(super) fn grants(&self) -> impl Iterator<Item = (&'static str, &str, &Names)> {
+        self.0.iter().flat_map(|(purpose, resources)| {
+            resources.iter().map(|(resource, actions)| (*purpose, resource.as_str(), actions))
+        })
     }
 
     pub(super) fn unscoped_actions(&self) -> impl Iterator<Item = &str> {

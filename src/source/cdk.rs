@@ -9,7 +9,7 @@ use crate::assembly::{Assembly, Closure, StackArtifact, Wanted};
 use crate::assets::fill_placeholders;
 use crate::aws::{BootstrapRoles, Cloud};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::names::{Environment, StackKey};
+use crate::names::{AccountId, Environment, StackKey};
 use crate::template::{Parameters, Template};
 
 pub struct AppStacks {
@@ -18,6 +18,7 @@ pub struct AppStacks {
     keys: Vec<StackKey>,
     chosen: BTreeSet<usize>,
     is_everything: bool,
+    caller: AccountId,
 }
 
 impl AppStacks {
@@ -37,7 +38,7 @@ impl AppStacks {
         let mut keys: Vec<StackKey> = assembly.stacks.iter().map(key).collect();
         StackKey::tell_apart(&mut keys);
         let chosen = assembly.select(wanted, closure, &keys)?;
-        Ok(Self { assembly, keys, chosen, is_everything: wanted.is_everything() })
+        Ok(Self { assembly, keys, chosen, is_everything: wanted.is_everything(), caller: caller.account.clone() })
     }
 
     /// In dependency order.
@@ -120,6 +121,12 @@ impl AppStacks {
                     declared.insert(spelling);
                 }
             }
+            let roles = artifact
+                .roles
+                .as_ref()
+                .filter(|_| key.account != self.caller)
+                .map(|roles| filled(roles, &key.environment()));
+            let roles = roles.into_iter().flat_map(|roles| [roles.deploy].into_iter().chain(roles.lookup));
             sources.push(StackSource {
                 after: artifact.dependencies.iter().filter_map(|position| self.keys.get(*position)).cloned().collect(),
                 settings: Some(SourceSettings {
@@ -130,6 +137,7 @@ impl AppStacks {
                 assets: artifact.assets.clone(),
                 local_templates: artifact.plain_files.clone(),
                 construct_paths: artifact.construct_paths.clone(),
+                foreign_roles: roles.map(|role| role.arn).collect(),
                 bootstrap: artifact.bootstrap.clone(),
                 warnings: warning.take().into_iter().chain(artifact.warnings.clone()).collect(),
                 ..StackSource::of_template(key.clone(), template, given)

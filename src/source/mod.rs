@@ -55,6 +55,8 @@ pub struct StackSource {
     /// What made each resource, by declared address.
     pub construct_paths: BTreeMap<String, String>,
     pub bootstrap: Option<Bootstrap>,
+    /// The ARNs of the roles that lead into the stack's account, if that is not the caller's.
+    pub foreign_roles: Vec<String>,
     pub warnings: Vec<Diagnostic>,
     /// Where the source says that packaged code goes.
     pub stores: ArtifactStores,
@@ -80,6 +82,7 @@ impl StackSource {
             local_templates: Vec::new(),
             construct_paths: BTreeMap::new(),
             bootstrap: None,
+            foreign_roles: Vec::new(),
             warnings: Vec::new(),
             stores: ArtifactStores::default(),
             expansion: Expansion::default(),

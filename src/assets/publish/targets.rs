@@ -62,7 +62,9 @@ impl Targets {
                 let (arn, external_id) = &role;
                 match caller.assume(arn, external_id.as_deref()).await {
                     Ok(session) => Ok((role, session)),
-                    Err(error) if AccountId::of_arn(arn).as_ref() == Some(&environment.account) => {
+                    Err(error)
+                        if AccountId::of_arn(arn).as_ref() == caller.known_account().or(Some(&environment.account)) =>
+                    {
                         tracing::debug!("publishing with the caller's own credentials: {error}");
                         Ok((role, caller.clone()))
                     }

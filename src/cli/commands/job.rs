@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::apply::{Report, Span};
 use crate::cli::context::{Connection, Context};
+use crate::cli::deploy_roles;
 use crate::cli::render::activity::Naming;
 use crate::cli::render::{outputs, speed, summary, timeline};
 use crate::cli::screen::{Screen, Stream};
@@ -32,6 +33,7 @@ pub async fn report(
     timeline: Option<&Path>,
 ) -> Result<Option<Report>> {
     let (screen, naming) = (&context.screen, Naming::among(job.keys().len()));
+    deploy_roles::check(context, connection, job).await?;
     connection.terminal = context.terminal(connection.consent(), results, naming);
     if let Job::Saved(saved) = job {
         connection.terminal.show(saved.shown());

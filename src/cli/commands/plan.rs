@@ -6,13 +6,14 @@ use clap::{Args, ValueHint};
 
 use crate::cli::Outcome;
 use crate::cli::context::Context;
+use crate::cli::deploy_roles;
 use crate::cli::flags::{Inputs, check_writable};
 use crate::cli::render::activity::Naming;
 use crate::cli::render::{self, markdown, plan_json, speed};
 use crate::cli::screen::{Screen, Stream};
 use crate::cli::text::{DIM, Line, RED};
 use crate::engine::{Detour, Job, Options, SavedPlan};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::plan;
 
 const EXAMPLES: &str = "\
@@ -106,7 +107,16 @@ impl Plan {
         }
         let connection = context.connect_for(&self.inputs.selection()?, Options::default()).await?;
         let job = Job::Deploy(self.inputs.deployment(&connection, overrides).await?);
-        let planned_run = connection.engine().plan(&job).await?;
+        let planned_run = connection.engine().plan(&job).await;
+        // A role that may not even read the state is the likeliest reason why another account cannot be planned.
+        if let Err(error) = &planned_run
+            && error.kind == ErrorKind::Failed
+            && let Err(denied) = deploy_roles::check(context, &connection, &job).await
+        {
+            screen.diagnose(Stream::Messages, &error.diagnostics);
+            return Err(denied);
+        }
+        let planned_run = planned_run?;
 
         let detours = self.fast.then(|| connection.engine().detours(&planned_run)).transpose()?;
         self.format.print_with(screen, &planned_run.plan, detours.as_deref());

@@ -34,7 +34,7 @@ impl Wait {
     pub async fn run(self, context: &Context) -> Result<()> {
         let options = Options { lock_timeout: self.lock_timeout.unwrap_or_default(), ..Options::default() };
         let connection = context.connect(options).await?;
-        let key = connection.stack(&self.stack)?;
+        let key = connection.locate(&self.stack).await?;
         let text = match connection.engine().wait(&key).await? {
             0 => format!("Nothing is running in stack {key}."),
             operations => format!("Stack {key}: {} ended well.", count(operations, "operation")),

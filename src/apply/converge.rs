@@ -7,8 +7,7 @@ use super::milestones::Standing;
 use super::operation::{StepError, Task};
 use super::pass::Pass;
 use super::update::Update;
-use crate::aws::Doubt;
-use crate::catalog::Schema;
+use crate::catalog::{Route, Schema};
 use crate::compare::{self, Attached};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::plan::{
@@ -68,15 +67,15 @@ impl Convergence<'_, '_> {
             };
         }
         if let Some(gone) = task.current().filter(|record| self.target().is_gone(&record.instance)) {
-            task.journal.record([Entry::release(task.address, &gone)]);
+            self.let_go_of(&gone).await?;
         }
         if let Some(takeover) = self.planned.and_then(|change| change.takeover.as_ref()) {
             self.take_over(takeover)?;
         }
         if let Some(record) = task.current()
-            && self.went_with_its_parent(&record).await?
+            && task.went_with_its_parent(&record, self.planned.and_then(Change::replacement).is_some()).await?
         {
-            task.journal.record([Entry::release(task.address, &record)]);
+            self.let_go_of(&record).await?;
         }
         let current = task.current();
         let decision = self.target().decide(task.address, current.as_deref(), &self.config, &self.schema)?;
@@ -126,24 +125,20 @@ impl Convergence<'_, '_> {
         Ok(())
     }
 
-    /// Deleting a role deletes its inline policies, though its successor has the same name.
-    async fn went_with_its_parent(&self, record: &Record) -> Result<bool, StepError> {
-        let mut sources =
-            self.config.declared.reads().into_iter().flat_map(|read| self.pass.wiring.sources(self.place.stack, read));
-        let parent_was_remade = sources.any(|(source, _)| self.pass.remade.borrow().contains(&source));
-        Ok(parent_was_remade
-            && record.type_name() == self.schema.type_name()
-            && matches!(self.task.read(record).await?, Live::Gone))
+    /// For a resource that was found to be gone.
+    async fn let_go_of(&self, record: &Record) -> Result<()> {
+        self.pass.doubt_readers_of(self.place, record).await?;
+        self.task.journal.record([Entry::release(self.task.address, record)]);
+        Ok(())
     }
 
     async fn create(&self) -> Result<(), StepError> {
-        // Noted first, since readers may start before the create ends.
-        self.pass.remade.borrow_mut().insert(self.place);
         self.task.create(&self.schema, &self.config, self.config.declared.update_replace_policy).await
     }
 
     fn reruns(&self) -> bool {
-        self.planned.is_some_and(|change| change.reruns)
+        let may_have_gone = |record: Arc<Record>| record.parent_deleted && self.schema.route() == Route::Direct;
+        self.planned.is_some_and(|change| change.reruns || self.task.current().is_some_and(may_have_gone))
     }
 
     /// Holds changed properties against the plan and the live resource. `None` leaves the resource as it is.
@@ -181,9 +176,7 @@ impl Convergence<'_, '_> {
         let changed = changes.iter().map(|change| change.path.clone()).collect();
         let may_replace = changes.iter().any(|change| change.effect == Effect::MayReplace);
         let reverted = self.target().drift_of(record).iter().map(|drift| drift.path.clone()).collect();
-        // A rollback follows hard on the update that it undoes.
-        let doubt = if self.pass.goal.purpose == Purpose::Rollback { Doubt::Lasting } else { Doubt::Brief };
-        match self.task.update(&Update { schema: &self.schema, config, changed, reverted, attached, doubt }).await {
+        match self.task.update(&Update { schema: &self.schema, config, changed, reverted, attached }).await {
             Err(StepError::Provider(failure)) if failure.cause == Cause::NotUpdatable && may_replace => {
                 self.replace(record, Trigger::Properties, changes).await
             }
@@ -250,6 +243,8 @@ impl Convergence<'_, '_> {
         }
         // Nothing is deleted for a create that could not even be sent.
         self.task.reveal(&self.schema, self.config.applied()).await?;
+        self.pass.take_down(self.task, self.planned.map_or(&[], |change| &change.takes_down)).await?;
+        self.pass.doubt_readers_of(self.place, old).await?;
         self.task.remove(old, replacing.disposal()).await?;
         self.create().await
     }

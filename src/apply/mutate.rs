@@ -8,7 +8,7 @@ use crate::catalog::Schema;
 use crate::error::Result;
 use crate::names::{Address, InstanceId};
 use crate::plan::Disposal;
-use crate::provider::{Descriptor, Mutation, empties_on_delete};
+use crate::provider::{Descriptor, Failure, Mutation, empties_on_delete};
 use crate::stack::Policy;
 use crate::state::{Config, Entry, Reason, Record, Work};
 use crate::value::{Revealed, Value};
@@ -35,8 +35,8 @@ impl Task<'_> {
                 return created;
             }
             let properties = self.reveal(schema, &config.named()).await?;
-            let chosen = schema.predict_identifier(properties.expose()).filter(|_| config.generated_name.is_none());
-            let vacant = match chosen {
+            let chosen = schema.identifier_of_name(properties.expose(), &self.regional.environment);
+            let vacant = match chosen.filter(|_| config.generated_name.is_none()) {
                 Some(identifier) => self.regional.providers.is_vacant(schema, &identifier, self.urgency).await,
                 None => {
                     self.is_awaited() && config.generated_name.is_none() && self.is_name_free(schema, &config).await
@@ -85,7 +85,7 @@ impl Task<'_> {
         }
         let (schema, providers) = (self.catalog.get(record.type_name())?, &self.regional.providers);
         if disposal == Disposal::SnapshotThenDelete {
-            let snapshot = async { Ok(providers.final_snapshot(&schema, &record.identifier, self.address).await?) };
+            let snapshot = self.until_interrupted(providers.final_snapshot(&schema, &record.identifier, self.address));
             self.note(&match self.tracked(ActivityKind::Snapshot, record.declared(), snapshot).await? {
                 Some(name) => format!("its final snapshot is {name}"),
                 None => "there was nothing to snapshot: it is gone already, or its data is in a cluster".to_owned(),
@@ -95,7 +95,7 @@ impl Task<'_> {
             if empties_on_delete(record.type_name(), record.applied()) {
                 // Emptying a resource has no token to stop a run that has lost its lock.
                 self.journal.confirm().await?;
-                providers.before_delete(&schema, &record.identifier, record.applied()).await?;
+                self.until_interrupted(providers.before_delete(&schema, &record.identifier, record.applied())).await?;
             }
             let properties = self.properties_for_delete(&schema, record).await;
             let mutation = Mutation::Delete { identifier: &record.identifier, properties: &properties };
@@ -126,6 +126,12 @@ impl Task<'_> {
             redactor.add_identifier(identifier);
         }
         is_secret
+    }
+
+    /// For what leads up to a delete. It is in no journal, and the next run starts it afresh.
+    async fn until_interrupted<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, StepError> {
+        let ended = self.context.interrupt.run_until_cancelled(work).await;
+        Ok(ended.unwrap_or_else(|| Err(Failure::withdrawn()))?)
     }
 
     /// No secret is fetched for a provider that does not need it.

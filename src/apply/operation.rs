@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::milestones::{Milestones, Standing};
 use super::{Activity, ActivityKind, ApplyContext, Event, SecretResolver, Span};
 use crate::accounts::Regional;
-use crate::aws::Urgency;
+use crate::aws::{Urgency, unless_withdrawn};
 use crate::catalog::{Catalog, Handler, Schema};
 use crate::error::{Diagnostic, Error, ErrorKind};
 use crate::names::{Address, InstanceId, StackId, Token};
@@ -68,6 +68,8 @@ impl StepError {
         let context = format!("{} could not be {done}", goal.describe(place, declared));
         let (stack, id) = (goal.targets[place.stack].key(), place.address.declared());
         match self {
+            // The report says once that the run was interrupted.
+            Self::Provider(Failure { cause: Cause::Withdrawn, .. }) => Error::new(ErrorKind::Failed, []),
             Self::Engine(error) if error.kind == ErrorKind::Refused => error,
             Self::Engine(error) => Error { kind: ErrorKind::Failed, ..error.context(context) },
             Self::Provider(Failure { cause, message, .. }) => {
@@ -138,7 +140,7 @@ impl Task<'_> {
     }
 
     pub async fn read(&self, record: &Record) -> Result<Live, StepError> {
-        Ok(self.provider(record.provider).read(record.type_name(), &record.identifier, self.urgency).await?)
+        Ok(self.regional.providers.read(record.provider, record.type_name(), &record.identifier, self.urgency).await?)
     }
 
     pub fn note(&self, text: &str) {
@@ -159,6 +161,10 @@ impl Task<'_> {
         self.context.observer.notify(Event::Began(&activity));
         let start = self.began.elapsed();
         let result = work.await;
+        if matches!(result, Err(StepError::Provider(Failure { cause: Cause::Withdrawn, .. }))) {
+            self.context.observer.notify(Event::Withdrawn(&activity));
+            return result;
+        }
         let left_running = self.standing() == Standing::LeftRunning;
         let span = Span {
             activity,
@@ -206,6 +212,10 @@ impl Task<'_> {
         mutation: &Mutation<'_>,
         before: Option<&Json>,
     ) -> Result<(), StepError> {
+        let turn = self.turn_at_group(schema, instance, &work).await;
+        if self.context.interrupt.is_cancelled() {
+            return Err(Failure::withdrawn().into());
+        }
         let (address, instance) = (self.address.clone(), instance.clone());
         let operation = Arc::new(Operation {
             address,
@@ -226,13 +236,37 @@ impl Task<'_> {
         };
         self.journal.record([Entry::Intend { token: attempt.token.clone(), operation }]);
         self.journal.flush().await?;
-        match self.send_and_attend(&attempt, mutation).await.transpose() {
+        let recorded = match self.send_and_attend(&attempt, mutation).await.transpose() {
             Some(result) => self.record_outcome(&attempt, result).await,
             None => {
                 self.journal.record([Entry::Detach(attempt.token)]);
                 Ok(())
             }
+        };
+        if turn.is_some() {
+            self.journal.flush().await?;
         }
+        recorded
+    }
+
+    /// Unless the run is interrupted before the call has gone out. A resumed one may have, long ago.
+    async fn start(
+        &self,
+        attempt: &Attempt<'_>,
+        request: &Request<'_>,
+        mutation: &Mutation<'_>,
+    ) -> Result<Progress, Failure> {
+        let removable = Box::pin(self.removable_members(attempt)).await?;
+        let narrowed = removable.as_ref().and_then(|members| match *mutation {
+            Mutation::Update { identifier, after, .. } => Some(Mutation::Update { identifier, before: members, after }),
+            Mutation::Delete { identifier, .. } => Some(Mutation::Delete { identifier, properties: members }),
+            _ => None,
+        });
+        let started = self.provider(attempt.provider).start(request, narrowed.as_ref().unwrap_or(mutation));
+        if attempt.resumed {
+            return started.await;
+        }
+        unless_withdrawn(self.context.interrupt, started).await.unwrap_or_else(|| Err(Failure::withdrawn()))
     }
 
     /// For an earlier run's operation, which is always awaited.
@@ -249,7 +283,7 @@ impl Task<'_> {
     ) -> Result<Option<Outcome>, Failure> {
         let (provider, stack_id) = (self.provider(attempt.provider), self.stack_id());
         let request = self.request(attempt, &stack_id);
-        let ticket = match provider.start(&request, mutation).await {
+        let ticket = match self.start(attempt, &request, mutation).await {
             Ok(Progress::Done(outcome)) => return Ok(Some(outcome)),
             Ok(Progress::Named(outcome)) => {
                 self.announce_named(attempt, &outcome);

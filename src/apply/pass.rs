@@ -14,12 +14,13 @@ use super::milestones::{Milestones, Preview, Standing};
 use super::operation::Task;
 use super::scheduler::{Announcer, Moment};
 use super::steps::{self, Step};
+use super::takedown::Takedowns;
 use super::timing::Timing;
 use super::{ApplyContext, Event, LockedStack, SecretResolver, Span, StackReport, Upload, scheduler};
 use crate::aws::Urgency;
 use crate::compare::Siblings;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::names::{Identifier, TypeName};
+use crate::names::{Address, Identifier};
 use crate::plan::{Change, Goal, Known, PerStack, Plan, Purpose, ResourceRef, StackIndex, Wiring, check_exports};
 use crate::state::{Entry, Journal, Record, RunOutcome, State};
 use crate::value::{Attribute, Reference, Value};
@@ -38,8 +39,7 @@ pub struct Pass<'a> {
     stacks: PerStack<LockedStack<'a>>,
     /// The planned change of each declared resource that has one.
     pub changes: HashMap<ResourceRef<'a>, &'a Change>,
-    /// The resources made with no predecessor left standing, perhaps under its name.
-    pub remade: RefCell<HashSet<ResourceRef<'a>>>,
+    pub takedowns: Takedowns<'a>,
     /// SSM parameters that could be read only once an earlier stack had written them.
     pub late_reads: RefCell<HashMap<(StackIndex, Reference), Value>>,
     secrets: SecretResolver<'a>,
@@ -57,7 +57,7 @@ struct StackProgress {
     errors: RefCell<Vec<Error>>,
     siblings: OnceCell<Siblings>,
     /// What the declared resources are, once they have all converged.
-    in_use: OnceCell<HashSet<(TypeName, Identifier)>>,
+    in_use: OnceCell<HashMap<Identifier, Vec<(Address, Arc<Record>)>>>,
 }
 
 pub struct PassEnd {
@@ -90,7 +90,7 @@ impl<'a> Pass<'a> {
             timing: Timing::new(context.speed, goal.purpose, &wiring, &changes),
             wiring,
             changes,
-            remade: RefCell::default(),
+            takedowns: Takedowns::default(),
             late_reads: RefCell::default(),
             secrets: context.secrets(journals),
             progress: progress.collect(),
@@ -247,7 +247,16 @@ impl<'a> Pass<'a> {
         result.map_err(|error| self.fail(stack, error)).is_ok()
     }
 
-    fn task<'t>(&'t self, place: ResourceRef<'t>, urgency: Urgency, spans: &'t RefCell<Vec<Span>>) -> Result<Task<'t>> {
+    pub(super) fn journal(&self, stack: StackIndex) -> &'a Journal {
+        self.stacks[stack].journal
+    }
+
+    pub(super) fn task<'t>(
+        &'t self,
+        place: ResourceRef<'t>,
+        urgency: Urgency,
+        spans: &'t RefCell<Vec<Span>>,
+    ) -> Result<Task<'t>> {
         let target = &self.goal.targets[place.stack];
         Ok(Task {
             context: self.context,
@@ -268,7 +277,7 @@ impl<'a> Pass<'a> {
     fn fail(&self, stack: StackIndex, error: Error) {
         let run = &self.progress[stack];
         let mut errors = run.errors.borrow_mut();
-        if errors.iter().all(|known| known.to_string() != error.to_string()) {
+        if !error.diagnostics.is_empty() && errors.iter().all(|known| known.to_string() != error.to_string()) {
             self.context.observer.notify(Event::Failed(&self.context.accounts.redactor.scrub_error(error.clone())));
             errors.push(error);
         }
@@ -314,14 +323,18 @@ impl<'a> Pass<'a> {
     async fn clean_up(&self, task: &Task<'_>, place: ResourceRef<'a>) -> Result<()> {
         let in_use = self.progress[place.stack].in_use.get_or_init(|| {
             let declared = &self.goal.targets[place.stack].stack.resources;
-            task.journal.read(|state| {
-                let kept = state.resources.iter().filter(|(address, _)| declared.contains_key(*address));
-                kept.map(|(_, record)| (record.type_name().clone(), record.identifier.clone())).collect()
-            })
+            let mut kept: HashMap<_, Vec<_>> = HashMap::new();
+            for (address, record) in task.journal.read(|state| state.resources.clone()) {
+                if declared.contains_key(&address) {
+                    kept.entry(record.identifier.clone()).or_default().push((address, record));
+                }
+            }
+            kept
         });
         for removal in task.journal.read(|state| self.goal.removals(place, state))? {
             let record = &removal.record;
-            if in_use.contains(&(record.type_name().clone(), record.identifier.clone())) {
+            let mut namesakes = in_use.get(&record.identifier).into_iter().flatten();
+            if namesakes.any(|(address, kept)| kept.is_twin_of(record, address == place.address)) {
                 task.journal.record([Entry::release(place.address, record)]);
             } else {
                 let removed = task.remove(record, removal.disposal).await;

@@ -2,14 +2,19 @@
 
 use jiff::Timestamp;
 
+use std::sync::Arc;
+
 use super::operation::{Attempt, StepError, Task};
 use super::{AttributeReader, Event};
-use crate::catalog::Schema;
+use crate::aws::Doubt;
+use crate::catalog::{Route, Schema};
 use crate::error::{Diagnostic, Error, Result};
-use crate::names::{Identifier, InstanceId};
+use crate::names::{Address, Identifier, InstanceId};
 use crate::provider::{Cause, Failure, Live, Outcome, ProviderId, is_iam};
 use crate::state::{Config, Deposed, Entry, Reason, Record, Work};
 use crate::value::{Attribute, Json};
+
+const STILL_THERE: &str = "its delete did not find it, but a read still does";
 
 /// A failed create may name a resource that it made, one that does not exist, or somebody else's.
 enum Leftover {
@@ -29,6 +34,7 @@ impl Task<'_> {
         let spreading_since = (*provider == ProviderId::Fast && is_iam(schema.type_name())).then(Timestamp::now);
         let (entry, result): (Option<Entry>, Result<(), StepError>) = match (&operation.work, result, existing) {
             (_, Err(failure), _) if failure.cause == Cause::InDoubt => return Err(failure.into()),
+            (_, Err(failure), _) if failure.cause == Cause::Withdrawn => (None, Err(failure.into())),
             (Work::Create { config, displaced, .. }, Ok(Outcome { identifier, data }), _) => {
                 let identifier =
                     identifier.ok_or_else(|| Error::failed("the service reported success, but no identifier"))?;
@@ -68,12 +74,19 @@ impl Task<'_> {
                 record.attempted.push(config.applied().clone());
                 (Some(Entry::keep(self.address, record)), Err(failure.into()))
             }
+            // A handler may miss a new resource, just as a read may. The second time it is believed.
+            (Work::Delete, Err(failure), Some(record))
+                if failure.cause == Cause::NotFound
+                    && !record.delete_failed
+                    && matches!(self.read(&record).await, Ok(Live::Model(_))) =>
+            {
+                (Some(self.failed_delete(&record)), Err(Failure::new(Cause::Transient, STILL_THERE).into()))
+            }
             (Work::Delete, Ok(_) | Err(Failure { cause: Cause::NotFound, .. }), Some(record)) => {
                 (Some(Entry::release(self.address, &record)), Ok(()))
             }
             (Work::Delete, Err(failure), Some(record)) if self.current().as_ref() == Some(&record) => {
-                let record = Record { delete_failed: true, ..Record::clone(&record) };
-                (Some(Entry::keep(self.address, record)), Err(failure.into()))
+                (Some(self.failed_delete(&record)), Err(failure.into()))
             }
             (_, result, _) => (None, result.map(drop).map_err(StepError::from)),
         };
@@ -85,6 +98,23 @@ impl Task<'_> {
             self.journal.record((result.is_ok() && !attempt.resumed).then(|| Entry::Purged(token.clone())));
         }
         result
+    }
+
+    fn failed_delete(&self, record: &Record) -> Entry {
+        let reason = self.journal.read(|state| {
+            state
+                .deposed_at(self.address)
+                .iter()
+                .find(|old| old.record.instance == record.instance)
+                .map(|old| old.reason)
+        });
+        let record = Record { delete_failed: true, ..record.clone() };
+        match reason {
+            Some(reason) => {
+                Entry::Depose { address: self.address.clone(), deposed: Deposed { reason, record: record.into() } }
+            }
+            None => Entry::keep(self.address, record),
+        }
     }
 
     pub fn attribute_reader<'o>(&'o self, schema: &'o Schema) -> AttributeReader<'o> {
@@ -104,13 +134,7 @@ impl Task<'_> {
         let mut record =
             match identifier.filter(|identifier| schema.type_name().is_custom() && *identifier != old.identifier) {
                 Some(identifier) => Record::new(InstanceId::random(), old.provider, identifier, config.clone()),
-                None => Record {
-                    config: config.clone(),
-                    generation: old.generation.saturating_add(1),
-                    attempted: Vec::new(),
-                    delete_failed: false,
-                    ..old.clone()
-                },
+                None => Record { generation: old.generation.saturating_add(1), ..old.settled(config.clone()) },
             };
         if !old.keeps_version(schema, config.applied()) {
             record.attributes.remove(&Attribute::Version);
@@ -132,17 +156,20 @@ impl Task<'_> {
         let named =
             failure.identifier.clone().filter(|_| !matches!(failure.cause, Cause::AlreadyExists | Cause::Conflict));
         let Some(mut record) = named.map(leftover) else { return Leftover::None };
-        let is_held = |held: &Record| held.is_same_resource(record.type_name(), &record.identifier);
-        if self.journal.read(|state| state.records().any(|(_, held)| is_held(held)))
-            || matches!(self.read(&record).await, Ok(Live::Gone))
-        {
+        let is_held = |(address, held): (&Address, &Arc<Record>)| held.is_twin_of(&record, address == self.address);
+        // A handler may name what it was asked to make before it has made anything.
+        let shape = record.config.named().to_json_with(&|_| Some("secret".into())).unwrap_or_default();
+        let is_echo = schema.identifier_of_name(&shape, &self.regional.environment).is_some();
+        let doubt = if is_echo && failure.cause != Cause::NotStabilized { Doubt::Brief } else { Doubt::Lasting };
+        let read = || self.provider(record.provider).read(record.type_name(), &record.identifier, self.urgency);
+        let is_gone = |read: &Result<Live, Failure>| matches!(read, Ok(Live::Gone));
+        if self.journal.read(|state| state.records().any(is_held)) || is_gone(&doubt.reread(read, is_gone).await) {
             return Leftover::None;
         }
         record.secret_identifier = self.has_secret_identifier(schema, &record).await;
-        // A name that the template chose is echoed whether or not the create got as far as taking it.
-        let shape = record.applied().to_json_with(&|_| Some("secret".into())).unwrap_or_default();
-        let is_echo = schema.predict_identifier(&shape).is_some();
-        if is_echo && !vacant && failure.cause != Cause::NotStabilized {
+        // Under a name that the template chose, it may have been there before.
+        let was_made = vacant || failure.cause == Cause::NotStabilized && !schema.returns_existing();
+        if !was_made && schema.route() == Route::CloudControl && schema.may_name_older(record.applied()) {
             Leftover::Doubtful(record)
         } else {
             Leftover::Ours(record)

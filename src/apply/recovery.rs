@@ -149,6 +149,7 @@ impl Task<'_> {
         // Sending a create again is the surest way to its outcome, but makes it happen if it had not.
         if request.verb == Verb::Create
             && still_declared == Some(&config.declared)
+            && !self.context.interrupt.is_cancelled()
             && let Ok(properties) = self.reveal(schema, &config.named()).await
         {
             return Ok(Finding::Ended(self.send(attempt, &Mutation::Create { properties: &properties }).await));

@@ -1,15 +1,18 @@
 //! The few reads that come before planning, where state alone is not enough.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{AttributeReader, SecretResolver};
-use crate::aws::Urgency;
+use crate::accounts::Accounts;
+use crate::aws::{Doubt, Urgency};
 use crate::error::{Error, Result};
+use crate::names::{Address, InstanceId};
 use crate::plan::{Goal, Observed, Target, Wiring};
-use crate::provider::Live;
-use crate::state::{Reason, Record};
+use crate::provider::{Failure, Live};
+use crate::state::{Reason, Record, State};
 
 const READS_SIDE_BY_SIDE: usize = 32;
 
@@ -22,18 +25,39 @@ pub async fn refresh(secrets: &SecretResolver<'_>, goal: &mut Goal) -> Result<()
 }
 
 /// A resource to be replaced on request may have no data left to guard, a failed delete may have
-/// worked all the same, and a deposed resource may be taken back only if it is still there.
+/// worked all the same, a child may have gone with its parent, and a deposed resource may be taken
+/// back only if it is still there.
 async fn find_deleted(secrets: &SecretResolver<'_>, target: &mut Target) -> Result<()> {
     let state = &target.state;
-    let regional = secrets.accounts.of(&state.key)?;
     let current =
-        state.resources.iter().filter(|(address, record)| record.delete_failed || target.forced.contains(*address));
+        state.resources.iter().filter(|(address, record)| record.may_be_gone() || target.forced.contains(*address));
     let deposed = state.deposed.iter().flat_map(|(address, deposed)| {
         deposed.iter().filter(|old| old.reason != Reason::Failed).map(move |old| (address, &old.record))
     });
-    let reads = stream::iter(current.chain(deposed)).map(async |(address, record)| {
-        let provider = regional.providers.get(record.provider);
-        match provider.read(record.type_name(), &record.identifier, Urgency::default()).await {
+    let gone = find_gone(secrets.accounts, state, current.chain(deposed)).await?;
+    target.observed.extend(gone);
+    Ok(())
+}
+
+/// Notes which of the resources at these addresses are gone.
+pub async fn look_for(accounts: &Accounts, target: &mut Target, addresses: &BTreeSet<Address>) -> Result<()> {
+    let records = addresses.iter().filter_map(|address| target.state.resources.get_key_value(address));
+    let gone = find_gone(accounts, &target.state, records).await?;
+    target.observed.extend(gone);
+    Ok(())
+}
+
+async fn find_gone<'s>(
+    accounts: &Accounts,
+    state: &State,
+    records: impl Iterator<Item = (&'s Address, &'s Arc<Record>)>,
+) -> Result<Vec<(InstanceId, Observed)>> {
+    let regional = accounts.of(&state.key)?;
+    let reads = stream::iter(records).map(async |(address, record)| {
+        let read =
+            || regional.providers.read(record.provider, record.type_name(), &record.identifier, Urgency::default());
+        let may_be_stale = |read: &Result<Live, Failure>| record.may_be_gone() && matches!(read, Ok(Live::Model(_)));
+        match Doubt::Brief.reread(read, may_be_stale).await {
             Ok(live) => Ok(matches!(live, Live::Gone).then(|| (record.instance.clone(), Observed::Gone))),
             Err(failure) => {
                 Err(Error::failed(format!("there is no telling whether {address} still exists: {}", failure.message)))
@@ -41,8 +65,7 @@ async fn find_deleted(secrets: &SecretResolver<'_>, target: &mut Target) -> Resu
         }
     });
     let gone: Vec<_> = reads.buffer_unordered(READS_SIDE_BY_SIDE).try_collect().await?;
-    target.observed.extend(gone.into_iter().flatten());
-    Ok(())
+    Ok(gone.into_iter().flatten().collect())
 }
 
 /// Reads the attributes that the goal needs and that state has not kept.

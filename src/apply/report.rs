@@ -20,6 +20,8 @@ pub enum Event<'a> {
     Advanced,
     Began(&'a Activity),
     Ended(&'a Span),
+    /// It had begun, and an interrupt came before its call went out.
+    Withdrawn(&'a Activity),
     /// Why a step failed, as soon as it has. The report has it again.
     Failed(&'a Error),
     RollingBack(&'a StackKey),

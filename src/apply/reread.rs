@@ -1,5 +1,6 @@
 //! The read that a patch is computed against, taken again if it may be stale.
 
+use super::attributes::TIME_TO_APPEAR;
 use super::operation::{StepError, Task};
 use super::update::Update;
 use crate::aws::Doubt;
@@ -12,7 +13,9 @@ use crate::value::{Json, Value, pointers_overlap};
 impl Task<'_> {
     pub(super) async fn read_to_update(&self, update: &Update<'_>, record: &Record) -> Result<Live, StepError> {
         // A failed update may or may not have left a trace, so no read contradicts it.
-        let doubt = if record.attempted.is_empty() { update.doubt } else { Doubt::Brief };
+        let written = self.regional.providers.recent.time_of(record.type_name(), &record.identifier);
+        let was_just_written = record.attempted.is_empty() && written.is_some_and(|at| at.elapsed() < TIME_TO_APPEAR);
+        let doubt = if was_just_written { Doubt::Lasting } else { Doubt::Brief };
         let may_be_stale = |read: &Result<Live, StepError>| match read {
             Ok(Live::Model(live)) => {
                 !shows_last_write(update, record, live.expose()) && would_skip(update, record, live.expose())

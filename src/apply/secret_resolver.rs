@@ -73,8 +73,7 @@ impl<'a> SecretResolver<'a> {
         }
         let (_, unavailable) = self.reveal(stack, schema, record.applied()).await;
         let Ok(regional) = self.accounts.of(stack) else { return false };
-        let read =
-            regional.providers.get(record.provider).read(record.type_name(), &record.identifier, Urgency::default());
+        let read = regional.providers.read(record.provider, record.type_name(), &record.identifier, Urgency::default());
         let Ok(Live::Model(live)) = read.await else { return unavailable.is_empty() };
         record.sent_properties().for_each(|sent| self.note_live_secrets(sent, live.expose()));
         unavailable.iter().all(|(pointer, _)| live.expose().pointer(pointer).is_some())
@@ -171,11 +170,8 @@ impl<'a> SecretResolver<'a> {
 
         let regional = self.accounts.of(stack)?;
         let schema = regional.catalog(&[record.type_name().clone()].into()).await.get(record.type_name())?;
-        let live = regional
-            .providers
-            .get(record.provider)
-            .read(record.type_name(), &record.identifier, Urgency::default())
-            .await;
+        let live =
+            regional.providers.read(record.provider, record.type_name(), &record.identifier, Urgency::default()).await;
         let model = match live.map_err(|failure| unavailable(&format!("cannot be read: {}", failure.message)))? {
             Live::Model(model) => Some(model),
             Live::Unreadable => None,

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use petgraph::Direction::Incoming;
+use petgraph::algo::has_path_connecting;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, EdgeRef};
 
@@ -57,7 +58,30 @@ pub(super) fn graph<'a>(wiring: &Wiring<'a>, stacks: &PerStack<LockedStack<'a>>,
     for edge in readers.edge_references() {
         graph.add_edge(gates[readers[edge.source()]].1, gates[readers[edge.target()]].0, ());
     }
+    order_takedowns(&mut graph, wiring, stacks, &converges);
     graph
+}
+
+/// Two steps may not work on one resource at once, so a reader that is taken down has its own step
+/// before or after, even if it reads that resource no longer.
+fn order_takedowns(
+    graph: &mut Graph<'_>,
+    wiring: &Wiring<'_>,
+    stacks: &PerStack<LockedStack<'_>>,
+    converges: &Converges<'_>,
+) {
+    let step = |stack, address| converges.get(&ResourceRef { stack, address }).copied();
+    for (stack, locked) in stacks.iter_enumerated() {
+        for change in &locked.plan.changes {
+            let readers =
+                change.takes_down.iter().filter_map(|reader| step(wiring.index(&reader.stack)?, &reader.address));
+            for (first, reader) in readers.filter_map(|reader| Some((step(stack, &change.address)?, reader))) {
+                if !has_path_connecting(&*graph, reader, first, None) {
+                    graph.update_edge(first, reader, ());
+                }
+            }
+        }
+    }
 }
 
 fn add_uploads<'a>(

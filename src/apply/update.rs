@@ -4,7 +4,6 @@ use std::cell::RefCell;
 
 use super::ActivityKind;
 use super::operation::{StepError, Task};
-use crate::aws::Doubt;
 use crate::catalog::{PropertyPath, Schema};
 use crate::compare::{self, Attached, Cleared, Draft, PatchInput};
 use crate::error::{Error, Result};
@@ -23,8 +22,6 @@ pub struct Update<'a> {
     /// Those that have drifted, and are to be put back.
     pub reverted: Vec<String>,
     pub attached: Attached,
-    /// How long a read that lacks the last write is doubted.
-    pub doubt: Doubt,
 }
 
 impl Task<'_> {

@@ -5,6 +5,7 @@
 
 mod attributes;
 mod bundle;
+mod clash;
 mod conform;
 mod expansion;
 mod identity;

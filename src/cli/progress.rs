@@ -50,6 +50,11 @@ impl Progress {
                 }
             }
             Event::Ended(span) => self.end(span),
+            Event::Withdrawn(activity) => {
+                lock(&self.board).running.shift_remove(activity);
+                let stopped = Line::styled(YELLOW, format!("{:>VERB_WIDTH$} ", "stopped"));
+                self.print(stopped.then(subject(activity, self.naming)));
+            }
             Event::Failed(error) => self.screen.print(Stream::Messages, error.diagnostics.iter().map(reason)),
             Event::RollingBack(stack) => self.print(Line::styled(YELLOW.bold(), format!("Rolling back stack {stack}"))),
             Event::Note(text) => self.screen.say(text),

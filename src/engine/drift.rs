@@ -114,11 +114,8 @@ impl Engine<'_> {
         siblings: &Siblings,
     ) -> Result<Finding> {
         let (regional, schema) = (self.accounts.of(key)?, catalog.get(record.type_name())?);
-        let read = regional
-            .providers
-            .get(record.provider)
-            .read(record.type_name(), &record.identifier, Urgency::default())
-            .await;
+        let read =
+            regional.providers.read(record.provider, record.type_name(), &record.identifier, Urgency::default()).await;
         let live = match read.map_err(|failure| Error::failed(failure.message))? {
             Live::Model(live) => live,
             Live::Gone => return Ok(Finding::Deleted),

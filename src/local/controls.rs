@@ -24,6 +24,8 @@ use crate::names::{Identifier, TypeName};
 pub enum Fault {
     /// An error at once, with no effect.
     Refuse { status: u16, code: String, message: String },
+    /// This answer, with no effect, as from a replica that lags.
+    Reply(Json),
     /// The operation is accepted, changes nothing, and ends FAILED with this handler error code.
     Fail { code: String, message: String },
     /// The operation ends FAILED, though it did its work: a create leaves its resource.
@@ -261,6 +263,7 @@ impl LocalCloud {
             Some(Fault::Refuse { status, code, message }) => {
                 Err(Refusal { status: *status, ..Refusal::new(code, message) })
             }
+            Some(Fault::Reply(reply)) => Ok(reply.clone()),
             Some(Fault::Fail { code, message }) => failing(code, message, false),
             Some(Fault::FailAfterEffect { code, message }) => failing(code, message, true),
             Some(Fault::LoseReply | Fault::HangAfter) | None => self.answer(call, None),

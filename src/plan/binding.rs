@@ -67,6 +67,7 @@ fn stack_surprises(shown: &StackPlan, real: &StackPlan) -> Vec<String> {
 
 fn action_covers(shown: &Change, real: &Change) -> bool {
     shown.takeover == real.takeover
+        && real.takes_down.iter().all(|real| shown.takes_down.iter().any(|shown| shown.instance == real.instance))
         && match (&shown.action, &real.action) {
             (Action::Replace(shown), Action::Replace(real)) => shown.delete_first >= real.delete_first,
             (Action::Replace(_), Action::Update) => shown.is_conditional(),

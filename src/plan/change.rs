@@ -96,8 +96,15 @@ pub struct Change {
     /// What changes besides properties. None of it calls a service.
     pub aspects: Vec<SettingChange>,
     pub takeover: Option<Takeover>,
-    /// A custom resource that is sent a request only because a reader needs data that state lacks.
+    /// It is sent again unchanged: a custom resource whose data state lacks, or a resource that cannot
+    /// be read and may have gone with its parent.
     pub reruns: bool,
+    /// The readers that are deleted ahead of a resource that is deleted first, in that order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub takes_down: Vec<Takedown>,
+    /// The pointers of unchanged dynamic references, which an update resolves and sends anew.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resolves_again: Vec<String>,
     pub construct_path: Option<String>,
     /// Each way in which it gives more access, by IAM or through a security group.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -114,6 +121,8 @@ impl Change {
             aspects: Vec::new(),
             takeover: None,
             reruns: false,
+            takes_down: Vec::new(),
+            resolves_again: Vec::new(),
             construct_path: declared.construct_path.clone(),
             widens: Vec::new(),
         }
@@ -122,6 +131,14 @@ impl Change {
     pub fn replacement(&self) -> Option<&Replacement> {
         match &self.action {
             Action::Replace(replacement) => Some(replacement),
+            _ => None,
+        }
+    }
+
+    /// What becomes of the resource that it replaces or removes.
+    pub fn disposal(&self) -> Option<Disposal> {
+        match &self.action {
+            Action::Replace(Replacement { disposal, .. }) | Action::Remove { disposal, .. } => Some(*disposal),
             _ => None,
         }
     }
@@ -220,6 +237,19 @@ pub enum RemovalReason {
     Replaced,
     /// An earlier run's failed create left it behind.
     Failed,
+}
+
+/// A reader that would keep another resource from being deleted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Takedown {
+    pub stack: StackKey,
+    /// Where the plan replaces or removes it.
+    pub address: Address,
+    pub instance: InstanceId,
+    pub disposal: Disposal,
+    /// Readers of one round go side by side, and the greatest number goes first.
+    pub rounds_ahead: usize,
 }
 
 /// A resource of the stack that this address gets instead of a new one: one that it had before,

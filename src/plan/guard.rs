@@ -4,7 +4,7 @@ use super::{Disposal, Effect, Goal, PropertyChange, Purpose, Removal, ResourceRe
 use crate::catalog::Schema;
 use crate::error::{Diagnostic, Location};
 use crate::stack::{Declaration, Policy};
-use crate::state::{Record, State};
+use crate::state::{Deposed, Reason, Record, State};
 use crate::value::Value;
 
 const FORCE: &str = "--force-stateful-recreation";
@@ -29,9 +29,22 @@ impl Replacing<'_> {
         if self.goal.undoes_create_of(self.place.stack, self.old) {
             super::removal::on_create(old.deletion_policy)
         } else if old.type_name == self.declared.type_name {
-            self.declared.update_replace_policy
+            self.declared.update_replace_policy.max(self.earlier_policy())
         } else {
             self.declared.update_replace_policy.max(old.update_replace_policy)
+        }
+    }
+
+    /// What protected a resource that comes to this address only now. A new declaration cannot lift
+    /// that, as it could not if the resource had simply left the template.
+    fn earlier_policy(&self) -> Policy {
+        let (state, old) = (&self.goal.targets[self.place.stack].state, self.old);
+        if state.resources.get(self.place.address).is_some_and(|current| current.instance == old.instance) {
+            return Policy::Delete;
+        }
+        match state.deposed_at(self.place.address).iter().find(|deposed| deposed.record.instance == old.instance) {
+            Some(Deposed { reason: Reason::Replaced(policy), .. }) => *policy,
+            _ => old.declared().deletion_policy.max(old.declared().update_replace_policy),
         }
     }
 
@@ -47,10 +60,9 @@ impl Replacing<'_> {
         *self.trigger != Trigger::Takeover && *self.old.type_name() == self.declared.type_name
     }
 
-    /// Whether the new resource needs a name that the old one has.
+    /// Whether the new resource needs a name, or an address range, that the old one has.
     fn collides(&self) -> bool {
-        let key = self.creates_same_type().then(|| self.old_schema.unique_key(self.after)).flatten();
-        key.is_some_and(|key| !key.has_unknown() && self.old_schema.unique_key(&self.old.config.named()) == Some(key))
+        self.creates_same_type() && self.old_schema.clashes(&self.old.config.named(), self.after)
     }
 
     fn is_always_deleted_first(&self) -> bool {
@@ -84,16 +96,18 @@ impl Replacing<'_> {
         let asked = self.goal.guard_overrides.delete_first
             || self.goal.targets[self.place.stack].forced.contains(self.place.address)
             || self.goal.undoes_create_of(self.place.stack, self.old);
+        let taken = if self.old_schema.is_named_by_address() { "address" } else { "name" };
         let help = match self.disposal() {
-            Disposal::Forget => "give the new resource another name, since a policy keeps the old one".to_owned(),
+            Disposal::Forget => format!("give the new resource another {taken}, since a policy keeps the old one"),
             _ if asked => return None,
             _ => {
                 let id = self.place.address.declared();
-                format!("change or remove the name, or pass --replace={id} to delete the old resource first")
+                format!("change or remove the {taken}, or pass --replace={id} to delete the old resource first")
             }
         };
         let (subject, because) = (self.subject(), self.because());
-        let message = format!("{subject} would be replaced {because}, but the new resource needs the old one's name");
+        let message =
+            format!("{subject} would be replaced {because}, but the new resource needs the old one's {taken}");
         Some(self.placed(Diagnostic::error(message).code("NAME_COLLISION").help(help)))
     }
 
@@ -136,7 +150,7 @@ impl Goal {
         }
     }
 
-    fn may_lose_data(&self, place: ResourceRef<'_>) -> bool {
+    pub(super) fn may_lose_data(&self, place: ResourceRef<'_>) -> bool {
         let resource = (self.targets[place.stack].key().clone(), place.address.clone());
         self.guard_overrides.lose_data || self.guard_overrides.lose_data_of.contains(&resource)
     }

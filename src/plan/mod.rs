@@ -6,6 +6,7 @@
 mod access;
 mod binding;
 mod change;
+mod companions;
 mod decision;
 mod diff;
 mod exports;
@@ -13,9 +14,11 @@ mod goal;
 mod guard;
 mod order;
 mod planner;
+mod readers;
 mod removal;
 mod resource;
 mod restore;
+mod takedown;
 mod takeover;
 #[cfg(test)]
 pub mod testing;
@@ -26,7 +29,7 @@ mod wiring;
 pub use binding::stale;
 pub use change::{
     Action, Cause, Certainty, Change, Disposal, Effect, OutputChange, Plan, PropertyChange, RemovalReason, Replacement,
-    SettingChange, StackPlan, Takeover, Trigger,
+    SettingChange, StackPlan, Takedown, Takeover, Trigger,
 };
 pub use decision::Decision;
 pub use exports::{check_exports, in_use as export_in_use, taken as export_taken};
@@ -34,5 +37,6 @@ pub use goal::{Goal, GuardOverrides, Observed, PerStack, Purpose, StackIndex, Su
 pub use guard::Replacing;
 pub use order::{ResourceRef, break_cycles};
 pub use planner::plan;
+pub use readers::{Held, Readers, sources};
 pub use removal::Removal;
 pub use wiring::{Known, Wiring};

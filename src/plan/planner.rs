@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::companions::leaving_custom;
+use super::readers::Held;
 use super::resource::{Forecast, Forecasts};
 use super::takeover::Names;
 use super::{
@@ -38,6 +40,9 @@ pub(super) struct Planner<'a> {
     /// Resources that have found a new address, or their old one again.
     pub taken: HashSet<&'a InstanceId>,
     pub names: Names<'a>,
+    pub leaving_custom: PerStack<Vec<Held<'a>>>,
+    /// The resource that each replacement ends.
+    pub replaced: HashMap<ResourceRef<'a>, InstanceId>,
     /// The secrets that the planned changes cannot do without.
     pub needed_secrets: HashSet<Secret>,
     pub planned: PerStack<StackPlan>,
@@ -56,6 +61,12 @@ impl<'a> Planner<'a> {
             forecasts: Forecasts { targets: &goal.targets, by_resource: HashMap::new() },
             taken: HashSet::new(),
             names: Names::new(goal),
+            leaving_custom: goal
+                .targets
+                .iter_enumerated()
+                .map(|(stack, target)| leaving_custom(stack, target))
+                .collect(),
+            replaced: HashMap::new(),
             needed_secrets: HashSet::new(),
             planned: goal.targets.iter().map(unchanged).collect(),
             plan: Plan::default(),
@@ -100,6 +111,7 @@ impl<'a> Planner<'a> {
                     || (&state.settings, &state.after) != (&target.stack.settings, &target.stack.after);
             }
         }
+        self.plan_takedowns();
         Ok(Plan { stacks: self.planned.into(), ..self.plan })
     }
 
@@ -140,6 +152,7 @@ impl<'a> Planner<'a> {
                 let record = &removal.record;
                 if !self.taken.contains(&record.instance) {
                     self.plan.refusals.extend(self.goal.removal_refusal(place, &removal));
+                    self.plan.refusals.extend(self.companion_refusal(place, &removal));
                     let super::Removal { why, disposal, holds_data, .. } = removal;
                     let action = Action::Remove { instance: record.instance.clone(), why, disposal, holds_data };
                     let widens = super::access::widened_by_removal(record, &action, &self.goal.targets[stack]);

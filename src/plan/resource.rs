@@ -6,14 +6,14 @@ use std::sync::Arc;
 use super::diff::additions;
 use super::planner::Planner;
 use super::{
-    Action, Cause, Certainty, Change, Decision, Effect, Known, PerStack, PropertyChange, Replacement, Replacing,
-    ResourceRef, SettingChange, StackIndex, Takeover, Target, Trigger,
+    Action, Cause, Certainty, Change, Decision, Effect, Known, PerStack, PropertyChange, Purpose, Replacement,
+    Replacing, ResourceRef, SettingChange, StackIndex, Takeover, Target, Trigger,
 };
-use crate::catalog::Schema;
+use crate::catalog::{PropertyPath, Route, Schema};
 use crate::error::{Diagnostic, Result};
 use crate::stack::{Declaration, Stack, spelt_out};
 use crate::state::{Config, Record};
-use crate::value::{Attribute, Reference, Value};
+use crate::value::{Attribute, Reference, Value, pointers_overlap};
 
 pub(super) enum Forecast<'a> {
     Unchanged(&'a Record),
@@ -82,7 +82,8 @@ impl<'a> Planner<'a> {
         let target = &self.goal.targets[place.stack];
         let schema = target.catalog.get(&declared.type_name)?;
         let config = self.wiring.configure(place, declared, &schema, &self.forecasts)?;
-        let takeover = self.find_takeover(place, &config, &schema);
+        let companion = || self.find_companion(place, &config).map(|held| (held.place.address, held.record));
+        let takeover = self.find_takeover(place, &config, &schema).or_else(companion);
         let wanted = Wanted { place, declared, schema, config };
         let current = target.state.resources.get(place.address).filter(|record| !target.is_gone(&record.instance));
 
@@ -142,7 +143,7 @@ impl<'a> Planner<'a> {
                     (old, config, Some(trigger))
                 }
             };
-        self.planned[place.stack].bookkeeping |= config != record.config || record.delete_failed;
+        self.planned[place.stack].bookkeeping |= config != record.config || record.may_be_gone();
         change.aspects = aspects(record.declared(), wanted.declared, &self.goal.targets[place.stack].stack);
         change.reruns = self.must_rerun(wanted, record);
 
@@ -168,10 +169,10 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// Whether a custom resource must be sent a request, for data that state lacks.
-    fn must_rerun(&self, Wanted { place, declared, .. }: &Wanted<'a>, record: &Record) -> bool {
+    fn must_rerun(&self, Wanted { place, declared, schema, .. }: &Wanted<'a>, record: &Record) -> bool {
         let lacks_data = |wanted: &Vec<Attribute>| wanted.iter().any(|name| !record.attributes.contains_key(name));
         self.rerun.contains(&record.instance)
+            || (record.parent_deleted && schema.route() == Route::Direct)
             || (declared.type_name.is_custom()
                 && self.goal.targets[place.stack].baseline.is_none()
                 && self.wanted.get(place).is_some_and(lacks_data))
@@ -231,6 +232,10 @@ impl<'a> Planner<'a> {
                 Diagnostic { help: refusal.help, ..Diagnostic::warning(message).at(refusal.location) }
             }));
         }
+        // A rollback goes ahead in spite of a refusal, which then stops only that one replacement.
+        if goal.purpose != Purpose::Rollback || replacing.refusals().is_empty() {
+            self.replaced.entry(*place).or_insert_with(|| old.instance.clone());
+        }
         let (delete_first, disposal, holds_data) =
             (replacing.deletes_first(), replacing.disposal(), replacing.holds_data());
         Ok(Replacement { trigger, certainty, delete_first, disposal, holds_data })
@@ -253,6 +258,15 @@ impl<'a> Planner<'a> {
         }
         if change.action == Action::Update && change.properties.is_empty() {
             return;
+        }
+
+        if change.action == Action::Update && !declared.type_name.is_custom() {
+            let references = config.applied().opaque_parts().into_iter().filter(|(_, value)| value.has_reference());
+            let is_shown =
+                |pointer: &String| change.properties.iter().any(|shown| pointers_overlap(&shown.path, pointer));
+            let is_sent =
+                |pointer: &String| !is_shown(pointer) && !schema.is_create_only(&PropertyPath::parse(pointer));
+            change.resolves_again = references.map(|(pointer, _)| pointer).filter(is_sent).collect();
         }
 
         let sent: Vec<&Value> = if change.action == Action::Update && !declared.type_name.is_custom() {

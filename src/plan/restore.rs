@@ -51,12 +51,11 @@ impl Target {
 }
 
 fn source_value<'a>(input: &Input, own: &'a State, together: &[&'a State]) -> Option<&'a Value> {
-    let outputs = || together.iter().find(|state| Some(&state.key) == input.from.as_ref()).map(|state| &state.outputs);
     match &input.read {
         Reference::Resource { address, attribute } => own.resources.get(address)?.attributes.get(attribute),
-        Reference::Output { name, .. } => outputs()?.get(name).map(|output| &output.value),
-        Reference::Export(name) => {
-            outputs()?.values().find(|output| output.declared.export.as_ref() == Some(name)).map(|output| &output.value)
+        Reference::Output { .. } | Reference::Export(_) => {
+            let exporter = together.iter().find(|state| Some(&state.key) == input.from.as_ref())?;
+            exporter.output_read_as(&input.read).map(|output| &output.value)
         }
         Reference::SsmParameter(_) | Reference::StackId => None,
     }

@@ -16,6 +16,10 @@ impl Failure {
         Self { cause, message: message.into(), identifier: None }
     }
 
+    pub fn withdrawn() -> Self {
+        Self::new(Cause::Withdrawn, "the run was interrupted")
+    }
+
     /// How long new attempts are worth making, counted from the first failure.
     pub fn patience(&self) -> Duration {
         match self.cause {

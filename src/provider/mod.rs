@@ -24,7 +24,7 @@ use crate::value::{Attribute, Revealed};
 
 pub use custom::Responses;
 pub use descriptor::{Descriptor, ProviderId, Recovery, Usable, is_iam};
-pub use direct::with_direct_types;
+pub use direct::{membership_of, with_direct_types};
 pub use pre_delete::empties_on_delete;
 pub use providers::{Providers, Settings, extra_permissions};
 
@@ -182,6 +182,8 @@ pub enum Cause {
     Declined,
     /// Ended for good.
     Rejected,
+    /// The run was interrupted before the mutation went out.
+    Withdrawn,
     /// Nobody knows whether the operation ran or how it ended, so its journal entry must stay.
     InDoubt,
 }

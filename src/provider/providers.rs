@@ -1,5 +1,10 @@
 //! The providers of one region.
 
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
 use super::cloud_control::{CloudControlProvider, PastRequest};
 use super::custom::{self, Responses};
 use super::direct::{self, DirectCalls};
@@ -7,7 +12,7 @@ use super::fast::FastProvider;
 use super::pre_delete::{self, Recipe};
 use super::recent::RecentChanges;
 use super::{Failure, Live, Provider, ProviderId, Verb};
-use crate::aws::{Session, Urgency};
+use crate::aws::{Doubt, Session, Urgency};
 use crate::catalog::{Route, Schema};
 use crate::error::Result;
 use crate::names::{Address, Identifier, TypeName};
@@ -27,6 +32,7 @@ pub struct Providers {
     fast: FastProvider,
     direct: DirectCalls,
     custom: Box<dyn Provider>,
+    turns: DashMap<String, Arc<Mutex<()>>>,
 }
 
 impl Providers {
@@ -38,6 +44,7 @@ impl Providers {
             cloud_control,
             direct: DirectCalls { session: session.clone() },
             custom: custom::provider(session.clone(), responses),
+            turns: DashMap::new(),
             session,
         }
     }
@@ -53,6 +60,24 @@ impl Providers {
 
     pub fn fast(&self) -> &FastProvider {
         &self.fast
+    }
+
+    /// Reads a resource that should exist. One read that misses it may only be lagging.
+    pub async fn read(
+        &self,
+        id: ProviderId,
+        type_name: &TypeName,
+        identifier: &Identifier,
+        urgency: Urgency,
+    ) -> Result<Live, Failure> {
+        let read = || self.get(id).read(type_name, identifier, urgency);
+        Doubt::Brief.reread(read, |read| matches!(read, Ok(Live::Gone))).await
+    }
+
+    /// Waits until no other operation of this process is changing the members of `group`.
+    pub async fn turn_at(&self, group: &str) -> OwnedMutexGuard<()> {
+        let turn = Arc::clone(&self.turns.entry(group.to_owned()).or_default());
+        turn.lock_owned().await
     }
 
     /// True only if a read has just found nothing. No call is spent on it while calls are scarce.

@@ -51,6 +51,8 @@ pub enum Entry {
         address: Address,
         deposed: Deposed,
     },
+    /// A resource that other stacks read is about to be made again, so what they attached to it may go.
+    Remake(Address),
     /// The resource was deleted, or is no longer this address's to manage.
     Release {
         address: Address,
@@ -165,7 +167,13 @@ impl State {
                     self.depose(address, Deposed { reason: Reason::Replaced(displaced), record: old });
                 }
             }
-            Entry::Depose { address, deposed } => self.depose(address, deposed),
+            Entry::Depose { address, deposed } => {
+                self.release(&address, &deposed.record.instance);
+                self.depose(address, deposed);
+            }
+            Entry::Remake(address) => {
+                self.remade.insert(address);
+            }
             Entry::Release { address, instance } => self.release(&address, &instance),
         }
     }

@@ -70,6 +70,9 @@ pub struct State {
     /// Whether the stack ever had an export, and so may have importers.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_exported: bool,
+    /// The resources behind outputs that were deleted and made again, perhaps under the same name.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub remade: BTreeSet<Address>,
     pub history: Vec<Run>,
     /// How many runs have dropped out of the history.
     #[serde(default, skip_serializing_if = "history::is_zero")]
@@ -92,6 +95,7 @@ impl State {
             responses: BTreeMap::new(),
             outputs: BTreeMap::new(),
             has_exported: false,
+            remade: BTreeSet::new(),
             history: Vec::new(),
             earlier_runs: 0,
         }
@@ -138,6 +142,17 @@ impl State {
     pub fn imports(&self) -> BTreeSet<&ExportName> {
         let reads = self.inputs().map(|input| &input.read);
         reads.filter_map(|read| if let Reference::Export(name) = read { Some(name) } else { None }).collect()
+    }
+
+    /// The output that answers another stack's read.
+    pub fn output_read_as(&self, read: &Reference) -> Option<&StoredOutput> {
+        match read {
+            Reference::Output { name, .. } => self.outputs.get(name),
+            Reference::Export(name) => {
+                self.outputs.values().find(|output| output.declared.export.as_ref() == Some(name))
+            }
+            _ => None,
+        }
     }
 
     /// Everything that the stack has read, or may be about to.

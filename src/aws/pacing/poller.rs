@@ -139,6 +139,10 @@ impl Poller {
                 }
                 Err(error)
                     if error.is_transient() && failing_since.get_or_insert_with(Instant::now).elapsed() < OUTAGE => {}
+                // A new request may be unknown for a moment.
+                Err(error) if error.is("RequestTokenNotFoundException") && watcher.started.elapsed() < FIRST_DOUBT => {
+                    watcher.still_runs(asked, Duration::ZERO);
+                }
                 Err(error) => return Err(error),
             }
         }

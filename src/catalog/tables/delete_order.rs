@@ -25,3 +25,7 @@ pub const DELETED_AFTER: &[(&str, &[&str])] = &[
     // A capacity provider cannot leave a cluster while a service runs on it.
     ("ECS::ClusterCapacityProviderAssociations", &["AWS::ECS::Service"]),
 ];
+
+/// Types that cannot be deleted while another resource uses them.
+pub const HELD_BY_READERS: &[&str] =
+    &["EC2::SecurityGroup", "EC2::Subnet", "EC2::VPC", "ElasticLoadBalancingV2::TargetGroup"];

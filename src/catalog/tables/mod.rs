@@ -2,11 +2,13 @@
 //!
 //! Types are written without `AWS::`, and paths as JSON pointers without the first slash.
 
+pub mod companions;
 pub(super) mod delete_order;
 pub(super) mod durations;
 pub mod early_starts;
 pub(super) mod names;
 pub mod obstacles;
+pub(super) mod ownership;
 pub(super) mod physical_ids;
 pub mod readback;
 pub(super) mod referenced;

@@ -26,16 +26,18 @@ pub const CONVERSIONS: &[(&str, Conversion)] = &[
     // A service that names no cluster is in the default one.
     ("ECS::Service", |arn, properties, _| Some(format!("{arn}|{}", text(properties, "Cluster").unwrap_or("default")))),
     // `<name>` or `<bus>|<name>`, where the identifier is the ARN.
-    ("Events::Rule", |id, properties, Environment { account, region }| {
-        if id.starts_with("arn:") && !id.contains('|') {
-            return Some(id.to_owned());
-        }
-        let (bus, name) =
-            id.rsplit_once('|').map_or((text(properties, "EventBusName"), id), |(bus, name)| (Some(bus), name));
-        let bus = bus.and_then(custom_bus).map(|bus| format!("{bus}/")).unwrap_or_default();
-        Some(format!("arn:{}:events:{region}:{account}:rule/{bus}{name}", region.partition().name))
-    }),
+    ("Events::Rule", event_rule),
 ];
+
+pub(super) fn event_rule(id: &str, properties: &Json, Environment { account, region }: &Environment) -> Option<String> {
+    if id.starts_with("arn:") && !id.contains('|') {
+        return Some(id.to_owned());
+    }
+    let (bus, name) =
+        id.rsplit_once('|').map_or((text(properties, "EventBusName"), id), |(bus, name)| (Some(bus), name));
+    let bus = bus.and_then(custom_bus).map(|bus| format!("{bus}/")).unwrap_or_default();
+    Some(format!("arn:{}:events:{region}:{account}:rule/{bus}{name}", region.partition().name))
+}
 
 fn text<'a>(properties: &'a Json, name: &str) -> Option<&'a str> {
     properties.get(name)?.as_str()

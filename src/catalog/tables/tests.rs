@@ -14,12 +14,13 @@ fn check<'a>(short_name: &str, pointers: impl IntoIterator<Item = &'a str>) {
 
 #[test]
 fn tables_name_real_types() {
-    let listed = [stateful::HOLDS_DATA, names::NEVER].into_iter().flatten().copied();
+    let listed = [delete_order::HELD_BY_READERS, stateful::HOLDS_DATA, names::NEVER].into_iter().flatten().copied();
     let earlier = delete_order::DELETED_AFTER.iter().flat_map(|(name, earlier)| earlier.iter().chain([name]));
     listed
         .chain(earlier.map(|name| name.trim_start_matches("AWS::")))
         .chain(durations::SECONDS.iter().map(|row| row.0))
         .chain(names::RESERVED_PREFIXES.iter().map(|row| row.0))
+        .chain(ownership::RETURNS_EXISTING.iter().map(|row| row.0))
         .chain(physical_ids::CONVERSIONS.iter().map(|row| row.0))
         .chain(snapshots::DEFAULT_POLICY.iter().map(|row| row.0))
         .for_each(|name| check(name, []));

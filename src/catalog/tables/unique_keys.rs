@@ -47,6 +47,12 @@ pub const KEYS: &[(&str, Key)] = &[
     ("WAFv2::RegexPatternSet", key(&["Name"], &["Scope"])),
     ("WAFv2::RuleGroup", key(&["Name"], &["Scope"])),
     ("WAFv2::WebACL", key(&["Name"], &["Scope"])),
+    // These take addresses that one resource alone can have. Blocks clash even if they only overlap.
+    ("EC2::Instance", key(&["SubnetId", "PrivateIpAddress"], &[])),
+    ("EC2::NatGateway", key(&["AllocationId"], &[])),
+    ("EC2::NetworkInterface", key(&["SubnetId", "PrivateIpAddress"], &[])),
+    ("EC2::Subnet", key(&["VpcId", "CidrBlock"], &[])),
+    ("EFS::MountTarget", key(&["FileSystemId", "SubnetId"], &[])),
     // A second create succeeds and returns the first resource, which clean-up would then delete.
     ("Events::Rule", key(&["Name"], &["EventBusName"])),
     ("SNS::Subscription", key(&["TopicArn", "Protocol", "Endpoint"], &[])),

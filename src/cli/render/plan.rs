@@ -7,6 +7,7 @@ use super::difference::{Difference, property_name};
 use crate::cli::text::{BOLD, CYAN, DIM, GREEN, Line, MAGENTA, RED, YELLOW, count};
 use crate::plan::{
     Action, Change, Disposal, Effect, OutputChange, Plan, PropertyChange, RemovalReason, SettingChange, StackPlan,
+    Takedown,
 };
 use crate::redact::Redactor;
 
@@ -152,7 +153,26 @@ fn notes(change: &Change) -> Vec<String> {
         Action::Import { identifier } => notes.push(format!("from {identifier}")),
         Action::Create | Action::Update => {}
     }
-    notes.extend(change.reruns.then(|| "it is run again, since something reads data that state lacks".to_owned()));
+    if !change.takes_down.is_empty() {
+        let rounds = change.takes_down.chunk_by(|one, other| one.rounds_ahead == other.rounds_ahead);
+        let named = |round: &[Takedown]| Vec::from_iter(round.iter().map(|reader| reader.address.as_str())).join(", ");
+        notes.push(format!(
+            "what uses it is deleted before that: {}",
+            Vec::from_iter(rounds.map(named)).join(", then ")
+        ));
+    }
+    if !change.resolves_again.is_empty() {
+        let names = Vec::from_iter(change.resolves_again.iter().map(|pointer| property_name(pointer))).join(", ");
+        notes.push(format!("the dynamic references in {names} are resolved again, and sent if they have moved"));
+    }
+    if change.reruns {
+        let why = if change.type_name.is_custom() {
+            "something reads data that state lacks"
+        } else {
+            "its parent was deleted"
+        };
+        notes.push(format!("it is run again, since {why}"));
+    }
     notes
 }
 

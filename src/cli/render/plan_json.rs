@@ -8,7 +8,7 @@ use super::json::of_value;
 use super::plan::loses_data;
 use crate::error::Diagnostic;
 use crate::names::{AccountId, Region, StackName};
-use crate::plan::{Action, Change, Effect, OutputChange, Plan, PropertyChange, SettingChange, StackPlan};
+use crate::plan::{Change, Effect, OutputChange, Plan, PropertyChange, SettingChange, StackPlan, Takedown};
 use crate::redact::Redactor;
 use crate::value::{Json, Value};
 
@@ -74,11 +74,7 @@ impl Serialize for Changes<'_> {
 impl Stacks<'_> {
     fn change(&self, stack: &StackPlan, change: &Change) -> Json {
         let scrub = |text: &str| self.redactor.scrub(text);
-        let disposal = match &change.action {
-            Action::Replace(replacement) => Some(replacement.disposal),
-            Action::Remove { disposal, .. } => Some(*disposal),
-            _ => None,
-        };
+        let reader = |reader: &Takedown| json!({"stack": reader.stack.name, "logicalId": reader.address.declared()});
         let reasons = self.causes.explain(&stack.key, change);
         json!({
             "logicalId": change.address.declared(),
@@ -89,8 +85,10 @@ impl Stacks<'_> {
             "properties": change.properties.iter().map(|property| self.property(property)).collect::<Json>(),
             "aspects": self.aspects(&change.aspects),
             "reasons": reasons.iter().map(|reason| scrub(reason.trim_start())).collect::<Json>(),
-            "disposal": disposal,
+            "disposal": change.disposal(),
             "deleteFirst": change.replacement().is_some_and(|replacement| replacement.delete_first),
+            "takesDown": change.takes_down.iter().map(reader).collect::<Json>(),
+            "resolvesAgain": change.resolves_again.iter().map(|pointer| scrub(pointer)).collect::<Json>(),
             "losesData": loses_data(change),
             "widensAccess": !change.widens.is_empty(),
             "widenings": change.widens.iter().map(|how| scrub(how)).collect::<Json>(),

@@ -123,7 +123,7 @@ async fn a_poll_that_keeps_failing_repeats_nothing_and_rolls_nothing_back() {
 #[tokio::test(start_paused = true)]
 async fn an_interrupt_starts_nothing_new_and_records_what_is_in_flight() {
     let world = World::new();
-    let interrupt = world.interrupt.clone();
+    let interrupt = world.next_interrupt();
     world.on_call(move |call| call.is_mutation().then(|| interrupt.cancel()).and(None));
     assert_eq!(world.deploy(&network(0), &[]).await.assert_fails(Failed, "interrupted"), [RunOutcome::Interrupted]);
     let state = world.state("app").await;

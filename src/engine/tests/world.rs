@@ -30,7 +30,6 @@ const OPERATION: Duration = Duration::from_millis(150);
 
 pub struct World {
     pub cloud: LocalCloud,
-    pub interrupt: CancellationToken,
     store: Arc<Bucket>,
     script: Arc<Mutex<Script>>,
     screen: Screen,
@@ -48,6 +47,7 @@ struct Script {
     /// How many more calls, to the cloud or the store, the run survives.
     kill: Option<(usize, Moment)>,
     killed: CancellationToken,
+    interrupt: CancellationToken,
 }
 
 /// Before or after a call takes effect.
@@ -153,18 +153,12 @@ impl World {
             script: Arc::clone(&script),
             written: Mutex::default(),
         });
-        Self {
-            cloud,
-            interrupt: CancellationToken::new(),
-            store,
-            script,
-            screen: Screen::default(),
-            seen_mutations: Mutex::default(),
-        }
+        Self { cloud, store, script, screen: Screen::default(), seen_mutations: Mutex::default() }
     }
 
     /// Each use is a new process, which knows nothing of the last.
     pub async fn engine<T>(&self, work: impl AsyncFnOnce(&Engine<'_>) -> Result<T>) -> Result<T> {
+        let interrupt = std::mem::take(&mut self.script.lock().unwrap().interrupt);
         let session = Session::over(self.cloud.http_client(), LocalCloud::default_region());
         let settings = Settings { state: StatePlace::Local(self.store.clone()), role_arn: None, schema_cache: None };
         let accounts = Accounts::connect(session, settings, Redactor::default()).await?;
@@ -174,7 +168,7 @@ impl World {
             accounts: &accounts,
             held_secrets: &held_secrets,
             console: &self.screen,
-            interrupt: self.interrupt.clone(),
+            interrupt,
             options,
         }))
         .await;
@@ -189,7 +183,7 @@ impl World {
             (script.kill, script.killed) = (None, CancellationToken::new());
         }
         // Whatever lock is left belongs to a process that is no more.
-        self.edit_objects("lock.json", |lock| lock["expires"] = "2000-01-01T00:00:00Z".into()).await;
+        self.expire_locks().await;
         match result {
             None => Ran { killed: true, ..Ran::default() },
             Some(Err(error)) => Ran { error: Some(error), ..Ran::default() },
@@ -200,6 +194,20 @@ impl World {
                 Ran { outcomes, error, killed: false }
             }
         }
+    }
+
+    pub async fn expire_locks(&self) {
+        self.edit_objects("lock.json", |lock| lock["expires"] = "2000-01-01T00:00:00Z".into()).await;
+    }
+
+    /// The Ctrl-C of the next process.
+    pub fn next_interrupt(&self) -> CancellationToken {
+        self.script.lock().unwrap().interrupt.clone()
+    }
+
+    /// The plans that runs have shown since this was last asked.
+    pub fn shown_plans(&self) -> Vec<Plan> {
+        std::mem::take(&mut self.screen.plans.lock().unwrap())
     }
 
     pub async fn deploy(&self, template: &Json, flags: &[&str]) -> Ran {
@@ -301,7 +309,7 @@ impl World {
     }
 
     pub fn printed(&self) -> String {
-        self.screen.0.lock().unwrap().clone()
+        self.screen.text.lock().unwrap().clone()
     }
 
     /// Whether the text was ever printed, or ever written to the store.
@@ -313,11 +321,14 @@ impl World {
 }
 
 #[derive(Default)]
-struct Screen(Mutex<String>);
+struct Screen {
+    text: Mutex<String>,
+    plans: Mutex<Vec<Plan>>,
+}
 
 impl Screen {
     fn print(&self, text: &str) {
-        self.0.lock().unwrap().extend([text, "\n"]);
+        self.text.lock().unwrap().extend([text, "\n"]);
     }
 }
 
@@ -336,6 +347,7 @@ impl Observer for Screen {
 
 impl Console for Screen {
     fn show(&self, plan: &Plan) {
+        self.plans.lock().unwrap().push(plan.clone());
         for change in plan.stacks.iter().flat_map(|stack| &stack.changes) {
             let values: Vec<_> =
                 change.properties.iter().map(|change| (&change.path, &change.before, &change.after)).collect();

@@ -1,12 +1,15 @@
 //! Types that add a list of members to something that exists without them.
 
+use std::collections::HashSet;
+
 use async_trait::async_trait;
+use serde_json::json;
 
 use super::{DirectProvider, Job, required};
 use crate::aws::Service;
-use crate::names::Identifier;
+use crate::names::{Identifier, TypeName};
 use crate::provider::Failure;
-use crate::value::Json;
+use crate::value::{Json, Value};
 
 pub const GROUP_USERS: Membership = Membership {
     service: Service::Iam,
@@ -32,6 +35,14 @@ pub const LISTENER_CERTIFICATES: Membership = Membership {
     permissions: &["elasticloadbalancing:AddListenerCertificates", "elasticloadbalancing:RemoveListenerCertificates"],
 };
 
+pub fn membership_of(type_name: &TypeName) -> Option<&'static Membership> {
+    match type_name.as_str() {
+        "AWS::ElasticLoadBalancingV2::ListenerCertificate" => Some(&LISTENER_CERTIFICATES),
+        "AWS::IAM::UserToGroupAddition" => Some(&GROUP_USERS),
+        _ => None,
+    }
+}
+
 pub struct Membership {
     service: Service,
     /// Both a property and a field of the calls.
@@ -53,6 +64,23 @@ struct Members {
 }
 
 impl Membership {
+    /// Empty for a group that a secret names.
+    pub fn group_of<'p>(&self, properties: &'p Value) -> &'p str {
+        properties.get(self.group).and_then(Value::as_text).unwrap_or_default()
+    }
+
+    /// Properties that list each member in any of `sent`, less those that `declared` has in that group.
+    pub fn removable(&self, sent: &[Json], declared: &[Json]) -> Json {
+        let group = sent.first().and_then(|properties| properties.get(self.group));
+        let items = |all: &[Json]| -> Vec<Json> {
+            let lists = all.iter().filter(|properties| properties.get(self.group) == group);
+            lists.filter_map(|properties| properties.get(self.list)?.as_array()).flatten().cloned().collect()
+        };
+        let mut seen: HashSet<Json> = items(declared).into_iter().collect();
+        let removable: Json = items(sent).into_iter().filter(|item| seen.insert(item.clone())).collect();
+        json!({self.group: group, self.list: removable})
+    }
+
     fn members(&self, properties: &Json) -> Result<Members, Failure> {
         let count = properties.get(self.list).and_then(Json::as_array).map_or(0, Vec::len);
         let names = (0..count).map(|index| required(properties, &format!("/{}/{index}{}", self.list, self.in_item)));

@@ -13,6 +13,7 @@ use std::sync::{Arc, LazyLock};
 use async_trait::async_trait;
 use serde_json::json;
 
+pub use self::membership::membership_of;
 use super::{Data, Failure, Mutation, Outcome, Progress, Provider, Request};
 use crate::aws::{CallError, Session};
 use crate::catalog::{Catalog, Schema};

@@ -11,6 +11,7 @@ mod facts;
 mod generate;
 mod log;
 mod objects;
+mod pace;
 mod recipes;
 mod schema;
 mod services;
@@ -34,6 +35,7 @@ use tokio::time::Instant;
 
 use self::log::Log;
 use self::objects::Objects;
+use self::pace::Pace;
 use self::wire::{Answer, Call, Refusal};
 use self::world::{HandlerFailure, World};
 use crate::error::Result;
@@ -57,6 +59,8 @@ struct State {
     clock: Clock,
     rng: Rng,
     durations: Durations,
+    /// If set, it takes the place of `durations`.
+    pace: Option<Pace>,
 }
 
 /// How long an operation takes, given the resource's type and properties.
@@ -67,6 +71,7 @@ struct Context<'a> {
     world: &'a mut World,
     rng: &'a mut Rng,
     durations: &'a Durations,
+    pace: Option<Pace>,
     region: &'a Region,
     /// Since the Unix epoch.
     now: Duration,
@@ -95,11 +100,16 @@ impl LocalCloud {
     fn new(world: World, log: Option<Log>, durations: Durations) -> Self {
         let clock = Clock { origin: wall_clock(), started: Instant::now() };
         Self {
-            state: Arc::new(Mutex::new(State { world, log, clock, rng: Rng::new(), durations })),
+            state: Arc::new(Mutex::new(State { world, log, clock, rng: Rng::new(), durations, pace: None })),
             objects: None,
             #[cfg(any(test, feature = "internals"))]
             controls: Arc::default(),
         }
+    }
+
+    /// Takes AWS's own times, multiplied by `scale`.
+    pub fn set_pace(&self, scale: f64) {
+        lock(&self.state).pace = Some(Pace(scale));
     }
 
     pub fn default_region() -> Region {
@@ -121,11 +131,11 @@ impl LocalCloud {
     }
 
     fn transact<T>(&self, region: &Region, work: impl FnOnce(&mut Context<'_>) -> T) -> Result<T> {
-        let State { world, log, clock, rng, durations } = &mut *lock(&self.state);
+        let State { world, log, clock, rng, durations, pace } = &mut *lock(&self.state);
         let settle_and_work = |world: &mut World| {
             let now = clock.now();
             world.settle(now);
-            work(&mut Context { world, rng, durations, region, now })
+            work(&mut Context { world, rng, durations, pace: *pace, region, now })
         };
         match log {
             Some(log) => log.transact(world, settle_and_work),
@@ -139,7 +149,7 @@ impl HttpConnector for LocalCloud {
         let cloud = self.clone();
         HttpConnectorFuture::new(async move {
             let call = Call::decode(&request);
-            if let Some(objects) = cloud.objects.as_ref().filter(|_| call.service == "s3")
+            if let Some(objects) = cloud.objects.as_ref().filter(|_| call.service == "s3" && !call.makes_bucket())
                 && let Some(response) = objects.answer(&mut request).await?
             {
                 return Ok(response);
@@ -148,6 +158,10 @@ impl HttpConnector for LocalCloud {
             let answer = cloud.answer_under_controls(&call).await?;
             #[cfg(not(any(test, feature = "internals")))]
             let answer = cloud.answer(&call, None);
+            let pace = lock(&cloud.state).pace;
+            if let Some(pace) = pace.filter(|_| call.is_direct_write()) {
+                tokio::time::sleep(pace.time(pace::DIRECT_WRITE)).await;
+            }
             call.encode(answer)
         })
     }

@@ -17,6 +17,8 @@ pub struct Call {
     pub action: String,
     /// An object. The fields of a Query call are flat strings.
     pub body: Json,
+    /// The type of the resource that a direct call is made for, which its user agent gives.
+    pub origin: Option<String>,
     protocol: Protocol,
 }
 
@@ -73,10 +75,20 @@ impl Call {
         } else {
             let address = url::Url::parse(request.uri());
             let path = address.as_ref().map_or("/", url::Url::path);
-            let protocol = if service == "s3" { Protocol::RestXml } else { Protocol::Json };
-            (protocol, format!("{} {path}", request.method()), json_body())
+            let action = format!("{} {path}", request.method());
+            if service == "s3" {
+                let setting =
+                    address.as_ref().ok().and_then(|url| url.query_pairs().find(|(_, value)| value.is_empty()));
+                let setting = setting.map(|(name, _)| format!("?{name}")).unwrap_or_default();
+                let xml = str::from_utf8(bytes).ok().and_then(|text| roxmltree::Document::parse(text).ok());
+                (Protocol::RestXml, action + &setting, xml.map_or(json!({}), |xml| content(xml.root_element())))
+            } else {
+                (Protocol::Json, action, json_body())
+            }
         };
-        Self { service, region, action, body, protocol }
+        let origin =
+            header("user-agent").and_then(|agent| agent.split_once(" type/")).map(|(_, name)| name.replace('.', "::"));
+        Self { service, region, action, body, origin, protocol }
     }
 
     pub fn text(&self, field: &str) -> Option<&str> {
@@ -107,7 +119,10 @@ impl Call {
         match self.protocol {
             Protocol::Json => result.to_string(),
             Protocol::Query => element(&format!("{action}Response"), &json!({ format!("{action}Result"): result })),
-            Protocol::Ec2Query | Protocol::RestXml => element(&format!("{action}Response"), &result),
+            Protocol::Ec2Query => element(&format!("{action}Response"), &result),
+            Protocol::RestXml => {
+                result.as_object().into_iter().flatten().map(|(name, root)| element(name, root)).collect()
+            }
         }
     }
 
@@ -124,6 +139,19 @@ impl Call {
             Protocol::RestXml => element("Error", &error),
         }
     }
+}
+
+/// The reverse of [`element`]. An element that repeats becomes a list.
+fn content(node: roxmltree::Node<'_, '_>) -> Json {
+    let mut children = serde_json::Map::new();
+    for child in node.children().filter(roxmltree::Node::is_element) {
+        match children.get_mut(child.tag_name().name()) {
+            Some(Json::Array(items)) => items.push(content(child)),
+            Some(first) => *first = json!([first.take(), content(child)]),
+            None => drop(children.insert(child.tag_name().name().to_owned(), content(child))),
+        }
+    }
+    if children.is_empty() { node.text().unwrap_or_default().into() } else { children.into() }
 }
 
 /// An object's keys become child elements, a list repeats the element, and null leaves it out.

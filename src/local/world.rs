@@ -38,12 +38,18 @@ pub struct Resource {
     pub placeholders: Vec<String>,
     /// Each value that a secret or parameter has had, oldest first.
     pub versions: Vec<Version>,
+    /// The tags of a type whose service has them, though its schema does not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmodelled_tags: Vec<Json>,
+    /// Until then a table is being made, new code does not run, and a role or a profile has not spread.
+    #[serde(default, skip_serializing_if = "Duration::is_zero")]
+    pub ready_at: Duration,
 }
 
 impl Resource {
     pub fn new(key: Key, model: Json) -> Self {
-        let (unique_names, holds, placeholders, versions) = Default::default();
-        Self { key, model, unique_names, holds, placeholders, versions }
+        let (unique_names, holds, placeholders, versions, unmodelled_tags, ready_at) = Default::default();
+        Self { key, model, unique_names, holds, placeholders, versions, unmodelled_tags, ready_at }
     }
 
     pub fn text(&self, pointer: &str) -> Option<&str> {
@@ -111,6 +117,9 @@ pub struct Operation {
     pub identifier: Option<Identifier>,
     /// A made-up identifier is not shown until the end.
     pub identifier_was_given: bool,
+    /// At AWS's pace, when a create shows any identifier, and a read first finds the resource.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub readable_at: Option<Duration>,
     /// The resource on which no other operation may start meanwhile.
     pub occupies: Option<Key>,
     pub status: Status,

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use super::{echoes, input, patch, resent};
 use crate::local::schema::{Path, ResourceType, Violation, ViolationKind, items, text};
 use crate::local::wire::{Call, Refusal};
-use crate::local::world::{Change, HandlerFailure, Key, Resource};
+use crate::local::world::{Change, HandlerFailure, Key, Resource, Verb};
 use crate::local::{Context, facts, generate, services};
 
 pub struct Decision {
@@ -27,8 +27,13 @@ pub fn create(context: &mut Context<'_>, call: &Call) -> Result<Decision, Refusa
     resource_type.read_only.iter().for_each(|path| path.remove(&mut desired));
 
     let identifier_was_given = resource_type.primary_identifier.iter().all(|path| path.first(&desired).is_some());
-    let duration = (context.durations)(&resource_type.name, &desired);
+    let duration = context.duration(Verb::Create, &resource_type.name, &desired);
+    let too_new = context.too_new(&resource_type.name, &desired);
     let resource = build(context, &resource_type, desired);
+    if let Some(failure) = too_new {
+        let duration = Duration::ZERO;
+        return Ok(Decision { key: resource.key, identifier_was_given, duration, outcome: Err(failure) });
+    }
     let first = context.world.resource(&resource.key).map(|first| first.key.clone());
     let first = first.or_else(|| namesake(context, &resource));
     let key = first.clone().unwrap_or_else(|| resource.key.clone());
@@ -70,7 +75,7 @@ pub fn update(context: &mut Context<'_>, call: &Call) -> Result<Decision, Refusa
     }
     facts::advance_version(&resource_type.name, &mut desired, context.rng);
 
-    let duration = (context.durations)(&resource_type.name, &desired);
+    let duration = context.duration(Verb::Update, &resource_type.name, &desired);
     let keeps_identifier = resource_type.identifier(&desired) == resource_type.identifier(&before.model);
     let resource = revise(context, &resource_type, &before, desired);
     let outcome = match namesake(context, &resource) {
@@ -86,7 +91,7 @@ pub fn delete(context: &mut Context<'_>, call: &Call) -> Result<Decision, Refusa
     let key = input::key(context, call, &resource_type)?;
     refuse_if_occupied(context, &key)?;
     let (duration, outcome) = match context.world.resource(&key) {
-        Some(resource) => ((context.durations)(&key.type_name, &resource.model), remove(context, resource)),
+        Some(resource) => (context.duration(Verb::Delete, &key.type_name, &resource.model), remove(context, resource)),
         None => (Duration::ZERO, Err(HandlerFailure::new("NotFound", input::not_found(&key)))),
     };
     Ok(Decision { key, identifier_was_given: true, duration, outcome })
@@ -96,6 +101,7 @@ pub fn delete(context: &mut Context<'_>, call: &Call) -> Result<Decision, Refusa
 pub(in crate::local) fn build(context: &mut Context<'_>, resource_type: &ResourceType, model: Json) -> Resource {
     let blank = Resource::new(Key::new(context.region, resource_type.name.as_str(), ""), Json::Null);
     let mut resource = revise(context, resource_type, &blank, model);
+    resource.ready_at = context.ready_at(&resource_type.name);
     resource.key.identifier = resource_type.identifier(&resource.model);
     resource
 }
@@ -117,6 +123,8 @@ pub(in crate::local) fn revise(
         holds: facts::held_by(&resource_type.name, &model),
         placeholders,
         versions: before.versions.clone(),
+        unmodelled_tags: before.unmodelled_tags.clone(),
+        ready_at: before.ready_at,
         model,
     }
 }

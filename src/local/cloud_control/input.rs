@@ -88,7 +88,9 @@ pub fn key(context: &Context<'_>, call: &Call, resource_type: &ResourceType) -> 
 }
 
 pub fn existing(context: &Context<'_>, key: &Key) -> Result<Arc<Resource>, Refusal> {
-    context.world.resource(key).cloned().ok_or_else(|| {
+    let readable_at = context.world.running_on(key).and_then(|operation| operation.readable_at);
+    let is_readable = readable_at.is_none_or(|time| time <= context.now);
+    context.world.resource(key).filter(|_| is_readable).cloned().ok_or_else(|| {
         let (name, detail) = (&key.type_name, not_found(key));
         let message = format!("{name} Handler returned status FAILED: {detail} (HandlerErrorCode: NotFound)");
         Refusal::new("ResourceNotFoundException", message)

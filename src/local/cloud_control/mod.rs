@@ -8,7 +8,6 @@ mod reads;
 mod requests;
 mod resent;
 
-#[cfg(any(test, feature = "internals"))]
 pub(super) use self::handlers::{build, revise};
 use super::wire::{Answer, Call, Refusal};
 use super::world::Verb;

@@ -20,7 +20,7 @@ pub fn start(context: &mut Context<'_>, call: &Call, verb: Verb, forced: Option<
         && let Some(first) = context.world.first_use_of(context.region, token, context.now)
     {
         if first.fingerprint == fingerprint {
-            return Ok(progress(first));
+            return Ok(progress(context, first));
         }
         let first = &first.request_token;
         let message =
@@ -54,6 +54,7 @@ pub fn start(context: &mut Context<'_>, call: &Call, verb: Verb, forced: Option<
         type_name: key.type_name.clone(),
         identifier: (!made_nothing || identifier_was_given || names_another).then(|| key.identifier.clone()),
         identifier_was_given,
+        readable_at: context.readable_at(&key.type_name).filter(|_| verb == Verb::Create),
         occupies: (!made_nothing).then_some(key),
         status: Status::InProgress,
         failure,
@@ -63,7 +64,7 @@ pub fn start(context: &mut Context<'_>, call: &Call, verb: Verb, forced: Option<
         event_time: wall_clock(),
     });
     context.world.commit(Change::Operation(Arc::clone(&operation)));
-    Ok(progress(&operation))
+    Ok(progress(context, &operation))
 }
 
 /// Payloads are compared as bytes, the stricter of the two ways in which AWS might do it.
@@ -73,7 +74,7 @@ fn fingerprint(call: &Call) -> String {
 }
 
 pub fn status(context: &Context<'_>, call: &Call) -> Answer {
-    Ok(progress(requested(context, call)?))
+    Ok(progress(context, requested(context, call)?))
 }
 
 /// As on AWS, cancelling undoes nothing.
@@ -84,11 +85,11 @@ pub fn cancel(context: &mut Context<'_>, call: &Call) -> Answer {
     match operation.status {
         Status::Success => Err(finished("SUCCESS")),
         Status::Failed => Err(finished("FAILED")),
-        Status::CancelInProgress | Status::CancelComplete => Ok(progress(operation)),
+        Status::CancelInProgress | Status::CancelComplete => Ok(progress(context, operation)),
         Status::Pending | Status::InProgress => {
             let cancelled = Arc::new(Operation { status: Status::CancelInProgress, ..operation.clone() });
             context.world.commit(Change::Operation(Arc::clone(&cancelled)));
-            Ok(progress(&cancelled))
+            Ok(progress(context, &cancelled))
         }
     }
 }
@@ -107,7 +108,7 @@ pub fn list(context: &Context<'_>, call: &Call) -> Answer {
     let statuses = Status::ALL.into_iter().filter(|status| statuses.is_empty() || statuses.contains(status));
     let mut found: Vec<_> = statuses.flat_map(newest_in).collect();
     found.sort_by_key(|operation| Reverse(operation.serial));
-    let page: Vec<Json> = found.iter().take(size).map(|operation| event(operation)).collect();
+    let page: Vec<Json> = found.iter().take(size).map(|operation| event(context, operation)).collect();
     let next = found.get(size).map(|operation| operation.serial.to_string());
     Ok(json!({ "ResourceRequestStatusSummaries": page, "NextToken": next }))
 }
@@ -123,13 +124,15 @@ fn requested<'a>(context: &'a Context<'_>, call: &Call) -> Result<&'a Operation,
     context.world.request(context.region, token, context.now).map(Arc::as_ref).ok_or_else(unknown)
 }
 
-fn progress(operation: &Operation) -> Json {
-    json!({ "ProgressEvent": event(operation) })
+fn progress(context: &Context<'_>, operation: &Operation) -> Json {
+    json!({ "ProgressEvent": event(context, operation) })
 }
 
 /// There is no `ResourceModel`, since AWS often leaves it out and no caller may count on it.
-fn event(operation: &Operation) -> Json {
-    let shows_identifier = operation.identifier_was_given || !operation.status.is_running();
+fn event(context: &Context<'_>, operation: &Operation) -> Json {
+    let shows_identifier = operation.identifier_was_given
+        || !operation.status.is_running()
+        || operation.readable_at.is_some_and(|time| time <= context.now);
     let failure = operation.failure.as_ref().filter(|_| operation.status == Status::Failed);
     json!({
         "TypeName": operation.type_name,

@@ -2,6 +2,7 @@
 
 mod account;
 mod attachments;
+mod direct;
 mod parameters;
 mod secrets;
 mod snapshots;
@@ -30,6 +31,7 @@ pub(super) fn answer(context: &mut Context<'_>, call: &Call) -> Answer {
         ("ecr", "BatchDeleteImage") => repository(context, call).map(|_| json!({ "imageIds": [], "failures": [] })),
         _ => attachments::answer(context, call)
             .or_else(|| snapshots::answer(context, call))
+            .or_else(|| direct::answer(context, call))
             .unwrap_or_else(|| Err(Refusal::not_simulated(call))),
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use crate::aws::{Call, CallError, Service, Session};
-use crate::names::AccountId;
+use crate::names::{AccountId, TypeName};
 use crate::value::Json;
 
 pub type Called<T> = Result<T, CallError>;
@@ -48,6 +48,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 pub struct Api {
     pub session: Session,
     pub account: AccountId,
+    /// The type that the calls are made for.
+    pub type_name: TypeName,
 }
 
 impl Api {
@@ -56,17 +58,31 @@ impl Api {
         format!("arn:{}:{service}:{region}:{}:{resource}", self.session.region().partition().name, self.account)
     }
 
+    /// The user agent shows in CloudTrail, where it tells these calls from those made by hand.
+    fn with_agent(&self, call: Call) -> Call {
+        let type_name = self.type_name.as_str().replace("::", ".");
+        call.header("user-agent", format!("cloudlane/{} type/{type_name}", env!("CARGO_PKG_VERSION")))
+    }
+
+    pub async fn send(&self, call: Call) -> Called<Json> {
+        self.session.send(&self.with_agent(call)).await?.json()
+    }
+
+    async fn send_for_xml(&self, call: Call) -> Called<String> {
+        Ok(self.session.send(&self.with_agent(call)).await?.text())
+    }
+
     pub async fn json(&self, service: Service, action: &str, body: Json) -> Called<Json> {
-        self.session.call_json(service, action, &without_nulls(body)).await
+        self.send(Call::json(service, action, &without_nulls(body))).await
     }
 
     pub async fn query(&self, service: Service, action: &str, fields: &[(&str, &str)]) -> Called<String> {
-        self.session.call_query(service, action, fields).await
+        self.send_for_xml(Call::query(service, action, fields)).await
     }
 
     /// For the call that takes a name. After a lost reply, only a look can say whether to send it again.
     pub async fn json_once(&self, service: Service, action: &str, body: Json) -> Called<Json> {
-        self.session.send(&Call::json(service, action, &without_nulls(body)).once()).await?.json()
+        self.send(Call::json(service, action, &without_nulls(body)).once()).await
     }
 
     pub async fn query_once(
@@ -75,8 +91,7 @@ impl Api {
         action: &str,
         fields: impl IntoIterator<Item = (String, String)>,
     ) -> Called<String> {
-        let call = Call::query(service, action, &Vec::from_iter(fields)).once();
-        Ok(self.session.send(&call).await?.text())
+        self.send_for_xml(Call::query(service, action, &Vec::from_iter(fields)).once()).await
     }
 }
 

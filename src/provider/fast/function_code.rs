@@ -66,7 +66,10 @@ impl NewCode {
                 runtime if runtime.starts_with("nodejs") => "index.js",
                 runtime if runtime.starts_with("python") => "index.py",
                 _ => {
-                    return Err(uncovered("/Runtime", "the direct calls cover inline code only for Node.js and Python"));
+                    return Err(uncovered(
+                        "/Runtime",
+                        "the direct calls cover inline code only for Node.js and Python",
+                    ));
                 }
             };
             let archive = zipped(file, source).map_err(|_| uncovered("", "its inline code cannot be zipped"))?;
@@ -83,7 +86,7 @@ impl NewCode {
     /// Ends when the new code is the one that runs.
     pub async fn send(&self, api: &Api, name: &str) -> Called<()> {
         let update = Call::rest(Service::Lambda, Method::PUT, &["2015-03-31", "functions", name, "code"]);
-        api.session.send(&update.body(&self.request)).await?;
+        api.send(update.body(&self.request)).await?;
         wait_for(|| async {
             let function = describe(api, name).await?;
             let text = |field: &str| function.get("Configuration")?.get(field)?.as_str();
@@ -101,7 +104,7 @@ impl NewCode {
 }
 
 pub async fn describe(api: &Api, name: &str) -> Called<Json> {
-    api.session.send(&Call::rest(Service::Lambda, Method::GET, &["2015-03-31", "functions", name])).await?.json()
+    api.send(Call::rest(Service::Lambda, Method::GET, &["2015-03-31", "functions", name])).await
 }
 
 fn zipped(file: &str, source: &str) -> zip::result::ZipResult<Vec<u8>> {

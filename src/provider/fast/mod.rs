@@ -80,7 +80,7 @@ impl FastProvider {
     /// `subject` is as it was last applied. Cloud Control's patch is what spares changes made by hand.
     pub async fn prepare_update(&self, subject: Subject<'_>, identifier: &Identifier) -> Result<(), Failure> {
         if subject.type_name.as_str() == function_code::TYPE_NAME {
-            let function = function_code::describe(&self.api().await?, identifier.as_str()).await;
+            let function = function_code::describe(&self.api(subject.type_name).await?, identifier.as_str()).await;
             return function.map(drop).map_err(|error| unreadable(&error));
         }
         match self.recorded(subject, identifier).await?.owner().await.map_err(|error| unreadable(&error))? {
@@ -97,14 +97,14 @@ impl FastProvider {
         }
     }
 
-    async fn api(&self) -> Result<Api, Failure> {
+    async fn api(&self, type_name: &TypeName) -> Result<Api, Failure> {
         let session = self.cloud_control.session.clone();
         let caller = session.caller().await.map_err(|error| Failure::new(Cause::InDoubt, error.to_string()))?;
-        Ok(Api { session, account: caller.account })
+        Ok(Api { session, account: caller.account, type_name: type_name.clone() })
     }
 
     async fn named<'a>(&self, subject: Subject<'a>) -> Result<Named<'a>, Failure> {
-        Named::new(self.api().await?, subject)
+        Named::new(self.api(subject.type_name).await?, subject)
     }
 
     async fn recorded<'a>(&self, subject: Subject<'a>, identifier: &Identifier) -> Result<Named<'a>, Failure> {
@@ -159,7 +159,7 @@ impl FastProvider {
     async fn update(&self, request: &Request<'_>, identifier: &Identifier, after: &Revealed) -> Result<(), Failure> {
         let sent = if request.type_name.as_str() == function_code::TYPE_NAME {
             let code = NewCode::parse(after.expose()).map_err(|uncovered| declined(uncovered.reason))?;
-            code.send(&self.api().await?, identifier.as_str()).await
+            code.send(&self.api(request.type_name).await?, identifier.as_str()).await
         } else {
             self.recorded(Subject::of(request, after), identifier).await?.overwrite().await
         };

@@ -93,9 +93,9 @@ impl Resource for Topic {
     }
 
     async fn mark(&self, api: &Api, mark: &Tag) -> Called<bool> {
-        let mut fields = tag_fields(std::slice::from_ref(mark));
-        fields.push(("ResourceArn".to_owned(), self.arn(api)));
-        api.query_once(Service::Sns, "TagResource", fields).await.map(|_| true)
+        let (arn, Tag { key, value }) = (self.arn(api), mark);
+        let fields = [("ResourceArn", arn.as_str()), ("Tags.member.1.Key", key), ("Tags.member.1.Value", value)];
+        api.query(Service::Sns, "TagResource", &fields).await.map(|_| true)
     }
 
     async fn delete(&self, api: &Api) -> Called<()> {

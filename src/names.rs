@@ -104,6 +104,11 @@ impl FromStr for Region {
     }
 }
 
+pub fn check_tag_key(key: &str) -> Result<(), &'static str> {
+    let is_reserved = key.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("aws:"));
+    if is_reserved { Err("only AWS may set a tag whose key starts with aws:") } else { Ok(()) }
+}
+
 /// Whether an account or a region is fit to be part of an ARN and of a host name.
 pub fn is_plain_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')

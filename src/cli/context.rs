@@ -22,7 +22,7 @@ use crate::engine::{Consent, Engine, Options};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::local::LocalCloud;
 use crate::names::{AccountId, Region, StackKey};
-use crate::source::Selection;
+use crate::source::{Project, Selection, SourceDefaults};
 use crate::state::Stored;
 use crate::store::FolderStore;
 
@@ -38,6 +38,9 @@ pub struct Global {
     /// Use the simulated cloud built into cloudlane, kept in ./.cloudlane: no account and no network
     #[arg(long, global = true)]
     local: bool,
+    /// The environment of a project
+    #[arg(long, global = true, value_name = "NAME")]
+    env: Option<String>,
     /// Refuse credentials for any other account; offline, the account to assume
     #[arg(long, global = true, value_name = "ID")]
     pub account: Option<AccountId>,
@@ -53,8 +56,8 @@ pub struct Global {
 }
 
 impl Global {
-    pub fn state(&self) -> Option<String> {
-        self.state.clone().or_else(|| variable("CLOUDLANE_STATE"))
+    pub fn state(&self, defaults: &SourceDefaults) -> Option<String> {
+        self.state.clone().or_else(|| defaults.state.clone()).or_else(|| variable("CLOUDLANE_STATE"))
     }
 }
 
@@ -72,12 +75,13 @@ pub struct Connection {
     options: Options,
     interrupt: Interrupt,
     has_region_flag: bool,
+    project: Option<Project>,
 }
 
 impl Context {
     /// For a command without a SOURCE, to which the settings of this folder apply.
     pub async fn connect(&self, options: Options) -> Result<Connection> {
-        self.connect_for(&Selection::of("."), options).await
+        self.connect_for(&Selection { env: self.global.env.clone(), ..Selection::of(".") }, options).await
     }
 
     /// What the flags leave open, the source's own settings say.
@@ -85,12 +89,15 @@ impl Context {
         let pace = if self.global.local { speed::local_pace()?.unwrap_or_default() } else { 1.0 };
         let speed = speed::with_variables(options.speed, pace)?;
         let options = Options { lease: lease()?.unwrap_or(options.lease), speed, ..options };
+        let defaults = selection.defaults()?;
+        let region = self.global.region.as_ref().or(defaults.region.as_ref());
         let (session, state, schema_cache) =
-            if self.global.local { self.local()? } else { self.remote(selection).await? };
+            if self.global.local { self.local(region)? } else { self.remote(region, &defaults).await? };
         let settings = Settings { state, role_arn: self.global.role_arn.clone(), schema_cache };
         let held_secrets = HeldSecrets::new(self.screen.redactor.clone());
         let accounts = Accounts::connect(session, settings, self.screen.redactor.clone()).await?;
         check_account(&accounts, self.global.account.as_ref(), "--account")?;
+        check_account(&accounts, defaults.account.as_ref().filter(|_| !self.global.local), "the project")?;
         // One at a time, since each may ask for an MFA code.
         for profile in self.global.profiles.iter().skip(1) {
             let (account, session) = self.other_account(profile, &accounts).await?;
@@ -104,6 +111,7 @@ impl Context {
             options,
             interrupt: self.interrupt.clone(),
             has_region_flag: self.global.region.is_some(),
+            project: selection.project()?,
         })
     }
 
@@ -113,7 +121,7 @@ impl Context {
         Terminal::new(&self.screen, &self.interrupt, plans, naming)
     }
 
-    fn local(&self) -> Result<(Session, StatePlace, Option<PathBuf>)> {
+    fn local(&self, region: Option<&Region>) -> Result<(Session, StatePlace, Option<PathBuf>)> {
         if self.global.state.is_some() || !self.global.profiles.is_empty() {
             return Err(Error::bad_input("--local uses no AWS account, so it takes neither --state nor --profile"));
         }
@@ -123,7 +131,7 @@ impl Context {
         })?;
         let notice = format!(" simulating the AWS control plane in ./{LOCAL_FOLDER}; nothing real is created or run");
         self.screen.print(Stream::Messages, [Line::styled(CYAN.bold(), "local:").and(notice)]);
-        let region = self.global.region.clone().unwrap_or_else(LocalCloud::default_region);
+        let region = region.cloned().unwrap_or_else(LocalCloud::default_region);
         let session = Session::over(LocalCloud::open(&folder.join("cloud"))?.http_client(), region);
         Ok((session, StatePlace::Local(Arc::new(FolderStore::new(folder.join("state")))), None))
     }
@@ -139,11 +147,15 @@ impl Context {
         Ok((caller.account, session))
     }
 
-    async fn remote(&self, selection: &Selection) -> Result<(Session, StatePlace, Option<PathBuf>)> {
-        let profile = self.global.profiles.first().cloned().or(selection.app_settings()?.profile);
-        let session = self.session(profile, self.global.region.as_ref()).await?;
+    async fn remote(
+        &self,
+        region: Option<&Region>,
+        defaults: &SourceDefaults,
+    ) -> Result<(Session, StatePlace, Option<PathBuf>)> {
+        let profile = self.global.profiles.first().cloned().or_else(|| defaults.profile.clone());
+        let session = self.session(profile, region).await?;
         let cache = schema_cache(session.endpoint_override());
-        Ok((session, self.global.state().map_or(StatePlace::DefaultBucket, StatePlace::Bucket), cache))
+        Ok((session, self.global.state(defaults).map_or(StatePlace::DefaultBucket, StatePlace::Bucket), cache))
     }
 }
 
@@ -193,7 +205,11 @@ impl Connection {
             .help("name one by its path"))
     }
 
+    /// In a project's folder, a name in its file stands for that stack in the chosen environment.
     pub fn stack(&self, name: &str) -> Result<StackKey> {
+        if let Some(key) = self.project.as_ref().and_then(|it| it.key(name, &self.accounts.default_environment())) {
+            return Ok(key);
+        }
         let keys = crate::source::named(&[name.to_owned()], &self.accounts.default_environment())?;
         keys.into_iter().next().ok_or_else(|| Error::bad_input("no stack was named"))
     }

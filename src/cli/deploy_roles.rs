@@ -13,7 +13,7 @@ use crate::permissions::{Access, DeployRole, Placeholders, Setting};
 pub async fn check(context: &Context, connection: &Connection, job: &Job) -> Result<()> {
     let accounts = &connection.accounts;
     let check = async |entered: &Entered| {
-        let (environment, state) = (&entered.environment, context.global.state());
+        let (environment, state) = (&entered.environment, context.global.state(&Default::default()));
         let role_arn = accounts.service_role(environment);
         let setting = Setting { placeholders: Placeholders::default(), state, role_arn, access: Access::Deploy };
         let sources = if let Job::Deploy(deployment) = job { deployment.sources.as_slice() } else { &[] };

@@ -221,8 +221,7 @@ pub fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 fn tag(text: &str) -> Result<(String, String), &'static str> {
-    let is_reserved = text.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("aws:"));
-    if is_reserved { Err("only AWS may set a tag whose key starts with aws:") } else { pair(text) }
+    crate::names::check_tag_key(text).and_then(|()| pair(text))
 }
 
 fn concurrency(text: &str) -> Result<NonZeroUsize, &'static str> {

@@ -16,7 +16,7 @@ const TEMPLATE_ENDINGS: [&str; 4] = ["json", "template", "yaml", "yml"];
 
 #[derive(Args)]
 pub struct Source {
-    /// A template, a folder with cdk.json, or a cloud assembly [default: the current folder]; then stacks of an app
+    /// A template, a folder with cloudlane.toml or cdk.json, or a cloud assembly [default: the current folder]; then stacks of an app
     #[arg(value_name = "SOURCE | STACK", value_hint = ValueHint::AnyPath)]
     pub words: Vec<PathBuf>,
     /// The name of a template's stack, or a stack to select from an app [default for an app: all]
@@ -28,6 +28,8 @@ pub struct Source {
     /// Bring no other stack along
     #[arg(short, long, help_heading = CDK)]
     exclusively: bool,
+    #[arg(from_global)]
+    env: Option<String>,
     #[command(flatten)]
     app: AppFlags,
 }
@@ -109,7 +111,7 @@ impl Source {
         let patterns = patterns.iter().map(|word| Pattern::new(&word.to_string_lossy(), &shown(word)));
         let patterns = patterns.collect::<Result<_>>()?;
         let picks = Picks { patterns, top_level: self.all, exclusively: self.exclusively };
-        Ok(Selection { source, stacks: self.stacks.clone(), picks, app: self.app.options() })
+        Ok(Selection { source, stacks: self.stacks.clone(), picks, app: self.app.options(), env: self.env.clone() })
     }
 
     /// Where there are no stacks to select, even a word that names nothing is a mistaken SOURCE.

@@ -131,8 +131,8 @@ impl AppStacks {
                 after: artifact.dependencies.iter().filter_map(|position| self.keys.get(*position)).cloned().collect(),
                 settings: Some(SourceSettings {
                     tags: artifact.tags.clone(),
-                    notification_arns: artifact.notification_arns.clone(),
-                    termination_protection: artifact.termination_protection,
+                    notification_arns: Some(artifact.notification_arns.clone()),
+                    termination_protection: Some(artifact.termination_protection),
                 }),
                 assets: artifact.assets.clone(),
                 local_templates: artifact.plain_files.clone(),

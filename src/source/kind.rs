@@ -3,14 +3,17 @@
 use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
 
+use super::project::PROJECT_FILE;
 use crate::assembly::{APP_SETTINGS, MANIFEST};
 use crate::error::{Error, Result, nearest};
 use crate::files::unreadable;
 
-const EXPECTED: &str = "name a template, a folder with cdk.json, or a synthesized cloud assembly such as cdk.out";
+const EXPECTED: &str =
+    "name a template, a folder with cloudlane.toml or cdk.json, or a synthesized cloud assembly such as cdk.out";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SourceKind {
+    Project(PathBuf),
     Template(PathBuf),
     Assembly(PathBuf),
     App(PathBuf),
@@ -21,12 +24,16 @@ pub fn classify(path: &Path) -> Result<SourceKind> {
         Err(cause) if cause.kind() == NotFound => Err(missing(path)),
         Err(cause) => Err(unreadable(path, cause)),
         Ok(found) if found.is_dir() => classify_folder(path),
+        Ok(_) if path.ends_with(PROJECT_FILE) => Ok(SourceKind::Project(folder_of(path).to_owned())),
         Ok(_) if path.ends_with(APP_SETTINGS) => Ok(SourceKind::App(folder_of(path).to_owned())),
         Ok(_) => Ok(SourceKind::Template(path.to_owned())),
     }
 }
 
 fn classify_folder(folder: &Path) -> Result<SourceKind> {
+    if folder.join(PROJECT_FILE).is_file() {
+        return Ok(SourceKind::Project(folder.to_owned()));
+    }
     // The app comes first, since a project may hold a manifest.json that has nothing to do with the CDK.
     if folder.join(APP_SETTINGS).is_file() {
         return Ok(SourceKind::App(folder.to_owned()));

@@ -4,6 +4,7 @@ mod cdk;
 #[cfg(test)]
 mod cdk_tests;
 mod kind;
+mod project;
 mod reset;
 mod selection;
 mod transform;
@@ -14,8 +15,9 @@ use std::sync::Arc;
 
 pub use cdk::AppStacks;
 pub use kind::{SourceKind, classify};
+pub use project::Project;
 pub use reset::reset_parameters;
-pub use selection::{Selection, named};
+pub use selection::{Selection, SourceDefaults, named};
 pub use transform::{ArtifactStores, ExpandOptions, Expander, Expansion, Host, StateBucket};
 
 use crate::assembly::Bootstrap;
@@ -46,6 +48,8 @@ pub struct StackSource {
     pub reset: BTreeSet<String>,
     /// The stacks that must come first.
     pub after: BTreeSet<StackKey>,
+    /// The stacks of its project whose outputs it seems to read. They are compiled first.
+    pub imports_from: BTreeSet<StackKey>,
     /// `None` if the source has no say in them, so that a stack keeps those that it has.
     pub settings: Option<SourceSettings>,
     /// What the source lists for the stack's resources to read. [`Self::all_assets`] adds what is packaged.
@@ -63,10 +67,12 @@ pub struct StackSource {
     pub expansion: Expansion,
 }
 
+/// A stack keeps what is `None` as it has it.
+#[derive(Default)]
 pub struct SourceSettings {
     pub tags: Tags,
-    pub notification_arns: Vec<String>,
-    pub termination_protection: bool,
+    pub notification_arns: Option<Vec<String>>,
+    pub termination_protection: Option<bool>,
 }
 
 impl StackSource {
@@ -77,6 +83,7 @@ impl StackSource {
             given,
             reset: BTreeSet::new(),
             after: BTreeSet::new(),
+            imports_from: BTreeSet::new(),
             settings: None,
             assets: Vec::new(),
             local_templates: Vec::new(),
@@ -89,6 +96,10 @@ impl StackSource {
         }
     }
 
+    pub fn comes_after(&self, other: &StackKey) -> bool {
+        self.after.contains(other) || self.imports_from.contains(other)
+    }
+
     /// What the user says wins over the source, and the source over what is stored.
     pub fn settings(&self, stored: &Settings, overrides: &StackOverrides) -> Settings {
         let mut settings = stored.clone();
@@ -98,8 +109,8 @@ impl StackSource {
             Some(own) => {
                 settings.tags =
                     own.tags.clone().into_iter().chain(overrides.tags.clone().unwrap_or_default()).collect();
-                settings.notification_arns.clone_from(&own.notification_arns);
-                settings.termination_protection = own.termination_protection;
+                settings.notification_arns = own.notification_arns.clone().unwrap_or(settings.notification_arns);
+                settings.termination_protection = own.termination_protection.unwrap_or(settings.termination_protection);
             }
             None => settings.tags = overrides.tags.clone().unwrap_or(settings.tags),
         }

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{AppStacks, SourceKind, StackSource, classify};
+use super::{AppStacks, Project, SourceKind, StackSource, classify};
 use crate::assembly::{APP_SETTINGS, App, AppOptions, AppSettings, Assembly, Bundling, Closure, Picks, Wanted};
 use crate::aws::Cloud;
 use crate::error::{Diagnostic, Error, Result};
-use crate::names::{Environment, StackKey};
+use crate::names::{AccountId, Environment, Region, StackKey};
 use crate::template::{Parameters, Template};
 
 #[derive(Clone)]
@@ -17,16 +17,50 @@ pub struct Selection {
     pub stacks: Vec<String>,
     pub picks: Picks,
     pub app: AppOptions,
+    /// `--env`
+    pub env: Option<String>,
+}
+
+/// What a source says of where it is deployed. A flag wins over each but the account.
+#[derive(Default)]
+pub struct SourceDefaults {
+    pub account: Option<AccountId>,
+    pub region: Option<Region>,
+    pub profile: Option<String>,
+    pub state: Option<String>,
 }
 
 impl Selection {
     /// Every stack of a source.
     pub fn of(source: impl Into<PathBuf>) -> Self {
-        Self { source: source.into(), stacks: Vec::new(), picks: Picks::default(), app: AppOptions::default() }
+        Self {
+            source: source.into(),
+            stacks: Vec::new(),
+            picks: Picks::default(),
+            app: AppOptions::default(),
+            env: None,
+        }
     }
 
     pub fn kind(&self) -> Result<SourceKind> {
         if self.app.command.is_some() { Ok(SourceKind::App(self.source.clone())) } else { classify(&self.source) }
+    }
+
+    /// `None` unless the source is a project.
+    pub fn project(&self) -> Result<Option<Project>> {
+        let Ok(SourceKind::Project(folder)) = self.kind() else { return Ok(None) };
+        Project::read(&folder, self.env.as_deref()).map(Some)
+    }
+
+    pub fn defaults(&self) -> Result<SourceDefaults> {
+        match (self.project()?, &self.env) {
+            (Some(project), _) => Ok(project.defaults),
+            (None, Some(name)) => {
+                Err(Error::bad_input(format!("--env {name} names nothing, since this is no project"))
+                    .help("run it in the folder of a cloudlane.toml, or name that folder"))
+            }
+            (None, None) => Ok(SourceDefaults { profile: self.app_settings()?.profile, ..SourceDefaults::default() }),
+        }
     }
 
     pub fn is_cdk(&self) -> bool {
@@ -52,6 +86,9 @@ impl Selection {
         cloud: Cloud<'_>,
         parameters: &Parameters,
     ) -> Result<Vec<StackSource>> {
+        if let Some(project) = self.project()? {
+            return project.sources(self, environment, cloud, parameters).await;
+        }
         if let SourceKind::Template(path) = self.kind()? {
             let (template, key) = (Template::read(&path)?, self.only_stack(environment, &path)?);
             return Ok(vec![StackSource::of_template(key, template, parameters.clone())]);
@@ -66,6 +103,10 @@ impl Selection {
         match self.kind()? {
             SourceKind::Template(path) if self.stacks.is_empty() => return Err(needs_a_name(&path)),
             SourceKind::Template(_) => return Ok((named(&self.stacks, environment)?, Vec::new())),
+            SourceKind::Project(folder) => {
+                let project = Project::read(&folder, self.env.as_deref())?;
+                return Ok((project.keys(self, environment, cloud).await?, Vec::new()));
+            }
             SourceKind::Assembly(_) | SourceKind::App(_) => {}
         }
         let stacks = self.app_stacks(environment, cloud, Bundling::Skipped, Closure::WithDependents).await?;

@@ -8,6 +8,7 @@ mod edit;
 mod facts;
 mod files;
 mod limits;
+mod links;
 mod parameter_file;
 mod reader;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use secrecy::SecretString;
 pub use compile::{Known, compile, default_of, no_echo_parameters, write_out};
 pub use facts::{Facts, Instance, Listing, Need, SsmFact, TemplateLocation};
 pub use limits::{Budget, DIAGNOSTICS, GROWTH, NESTED_TEMPLATES, Size};
+pub use links::Links;
 pub use parameter_file::read_parameter_file;
 pub use tree::{Content, Entry, Node, Scalar, Span};
 

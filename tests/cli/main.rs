@@ -12,6 +12,7 @@ mod operating;
 mod plan;
 #[cfg(unix)]
 mod process;
+mod projects;
 mod readme;
 mod sandbox;
 mod saved_plans;

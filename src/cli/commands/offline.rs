@@ -29,22 +29,28 @@ pub struct Offline {
 
 pub struct Compilation {
     pub stacks: Vec<(StackSource, Compiled)>,
-
     pub placeholders: Placeholders,
+    /// Where state is kept, unless in the default bucket.
+    pub state: Option<String>,
 }
 
 impl Offline {
     /// Prints the warnings.
     pub async fn compile(&self, context: &Context) -> Result<Compilation> {
         let (overrides, mut selection) = (self.values.overrides()?, self.source.selection()?);
+        let (global, defaults) = (&context.global, selection.defaults()?);
+        let (account, region) = (
+            global.account.as_ref().or(defaults.account.as_ref()),
+            global.region.as_ref().or(defaults.region.as_ref()),
+        );
         let environment = Environment {
-            account: context.global.account.clone().unwrap_or_else(|| AccountId::new(PLACEHOLDER_ACCOUNT)),
-            region: context.global.region.clone().unwrap_or_else(LocalCloud::default_region),
+            account: account.cloned().unwrap_or_else(|| AccountId::new(PLACEHOLDER_ACCOUNT)),
+            region: region.cloned().unwrap_or_else(LocalCloud::default_region),
         };
         let is_template = matches!(selection.kind()?, SourceKind::Template(_));
         let placeholders = Placeholders {
-            account: context.global.account.is_none().then(|| environment.account.to_string()),
-            region: context.global.region.is_none().then(|| environment.region.to_string()),
+            account: account.is_none().then(|| environment.account.to_string()),
+            region: region.is_none().then(|| environment.region.to_string()),
             stack: (is_template && selection.stacks.is_empty()).then(|| PLACEHOLDER_STACK.to_owned()),
         };
         selection.stacks.extend(placeholders.stack.clone());
@@ -54,6 +60,6 @@ impl Offline {
             compiled.no_echo.iter().for_each(|(_, text)| context.screen.redactor.add(text.expose_secret()));
             context.screen.diagnose(Stream::Messages, &compiled.warnings);
         }
-        Ok(Compilation { stacks, placeholders })
+        Ok(Compilation { stacks, placeholders, state: global.state(&defaults) })
     }
 }

@@ -34,7 +34,7 @@ impl Permissions {
         let (screen, compilation) = (&context.screen, self.offline.compile(context).await?);
         let setting = Setting {
             placeholders: compilation.placeholders,
-            state: context.global.state(),
+            state: compilation.state,
             role_arn: context.global.role_arn.clone(),
             access: if self.read_only { Access::ReadOnly } else { Access::Deploy },
         };

@@ -29,6 +29,7 @@ mod sections;
 use std::collections::{BTreeMap, BTreeSet};
 use std::{panic, thread};
 
+pub(super) use functions::{Piece, pieces, substitution_parts};
 pub use known::{Known, write_out};
 pub use parameters::{default_of, no_echo_parameters};
 pub use resources::is_in_registry;

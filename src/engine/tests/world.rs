@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::accounts::{Accounts, Settings, StatePlace};
-use crate::apply::{Event, HeldSecrets, Observer, Report};
+use crate::apply::{Event, HeldSecrets, Observer, Report, Speed};
 use crate::aws::Session;
 use crate::engine::{Consent, Console, DataLoss, Deployment, Drift, Engine, Job, Options, Replace};
 use crate::error::{Error, Result};
@@ -34,6 +34,7 @@ pub struct World {
     script: Arc<Mutex<Script>>,
     screen: Screen,
     seen_mutations: Mutex<usize>,
+    speed: Mutex<Speed>,
 }
 
 type Hook = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
@@ -153,7 +154,14 @@ impl World {
             script: Arc::clone(&script),
             written: Mutex::default(),
         });
-        Self { cloud, store, script, screen: Screen::default(), seen_mutations: Mutex::default() }
+        Self {
+            cloud,
+            store,
+            script,
+            screen: Screen::default(),
+            seen_mutations: Mutex::default(),
+            speed: Mutex::default(),
+        }
     }
 
     /// Each use is a new process, which knows nothing of the last.
@@ -163,7 +171,7 @@ impl World {
         let settings = Settings { state: StatePlace::Local(self.store.clone()), role_arn: None, schema_cache: None };
         let accounts = Accounts::connect(session, settings, Redactor::default()).await?;
         let held_secrets = HeldSecrets::new(accounts.redactor.clone());
-        let options = Options { consent: Consent::Given, ..Options::default() };
+        let options = Options { consent: Consent::Given, speed: *self.speed.lock().unwrap(), ..Options::default() };
         let result = Box::pin(work(&Engine {
             accounts: &accounts,
             held_secrets: &held_secrets,
@@ -242,6 +250,11 @@ impl World {
 
     pub fn on_write(&self, fails: impl FnMut() -> Option<Moment> + Send + 'static) {
         self.script.lock().unwrap().write_fails = Some(Box::new(fails));
+    }
+
+    /// For the runs from now on.
+    pub fn set_speed(&self, change: impl FnOnce(&mut Speed)) {
+        change(&mut self.speed.lock().unwrap());
     }
 
     pub fn deny_schemas(&self) {

@@ -1,5 +1,6 @@
 //! A stack as it should be: what a template compiles to, and what the planner aims for.
 
+mod deferred;
 mod nesting;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use deferred::{Deferred, Unexpanded};
 pub use nesting::{resources_at, resources_within, spelt_out, stacks_before};
 
 use crate::error::Location;
@@ -33,6 +35,11 @@ pub struct Stack {
     /// For each resource, those that it reads and also names in `DependsOn`, which rules out an early start.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub awaited: BTreeMap<Address, BTreeSet<Address>>,
+    /// Those that decided an output or left a resource out. They are checked before the stack commits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumptions: Vec<Assumption>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deferred: Option<Deferred>,
     #[serde(skip)]
     pub origins: BTreeMap<Address, Origin>,
 }
@@ -47,13 +54,17 @@ impl Stack {
             after: BTreeSet::new(),
             no_echo_in_ssm: BTreeMap::new(),
             awaited: BTreeMap::new(),
+            assumptions: Vec::new(),
+            deferred: None,
             origins: BTreeMap::new(),
         }
     }
 
     pub fn reads(&self) -> impl Iterator<Item = &Reference> {
         let by_outputs = self.outputs.values().flat_map(|output| output.value.reads());
-        self.resources.values().flat_map(Declaration::reads).chain(by_outputs)
+        let assumed = self.assumptions.iter().flat_map(Assumption::reads);
+        let awaited = self.deferred.iter().flat_map(|it| it.unexpanded.values()).flat_map(|it| &it.awaits);
+        self.resources.values().flat_map(Declaration::reads).chain(by_outputs).chain(assumed).chain(awaited)
     }
 }
 
@@ -170,6 +181,12 @@ pub struct Assumption {
     pub right: Value,
     /// Whether the two were taken to be the same text.
     pub equal: bool,
+}
+
+impl Assumption {
+    pub fn reads(&self) -> impl Iterator<Item = &Reference> {
+        [&self.left, &self.right].into_iter().flat_map(Value::reads)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -9,7 +9,7 @@ use crate::catalog::Schema;
 use crate::compare::Siblings;
 use crate::error::{Error, Result};
 use crate::names::StackKey;
-use crate::provider::{Data, Failure, Live};
+use crate::provider::{Data, Failure, Live, ProviderId};
 use crate::state::{Record, State};
 use crate::value::{Attribute, Json, Revealed, Secret, Value};
 
@@ -61,6 +61,12 @@ impl AttributeReader<'_> {
                 None => Value::from(&found),
             };
             record.attributes.insert(name.clone(), value);
+        }
+        if record.provider == ProviderId::Direct {
+            // Only the create gave them.
+            for (name, value) in earlier {
+                record.attributes.entry(name).or_insert(value);
+            }
         }
         if let Some(data) = data {
             self.keep_data(record, &data);

@@ -26,7 +26,7 @@ impl Task<'_> {
         let create = async {
             let (properties, instance) = (sendable(config), InstanceId::random());
             self.regional.providers.fast().prepare_create(subject(config, properties.expose(), &instance)).await?;
-            let work = Work::Create { config: config.clone(), displaced, vacant: true };
+            let work = Work::Create { config: config.clone(), displaced, vacant: true, lookalikes: None };
             let mutation = Mutation::Create { properties: &properties };
             self.perform(schema, ProviderId::Fast, &instance, work, &mutation, None).await
         };

@@ -22,6 +22,7 @@ mod report;
 mod reread;
 mod responses;
 mod rollback;
+mod rounds;
 pub mod scheduler;
 mod secret_pieces;
 mod secret_resolver;
@@ -46,11 +47,13 @@ pub use recovery::recover;
 pub use refresh::{look_for, refresh};
 pub use report::{Activity, ActivityKind, Event, Observer, Report, Span, StackReport};
 pub use responses::purge_responses;
+pub use rounds::{Replanner, Round};
 pub use secret_resolver::SecretResolver;
 pub use speed::Speed;
 pub use uploads::Upload;
 
 use self::pass::{OnFailure, Pass, PassEnd};
+use self::rounds::{Rounds, Sequel};
 use crate::accounts::Accounts;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::plan::{Goal, PerStack, Plan, Purpose, StackPlan, Target};
@@ -102,6 +105,7 @@ pub async fn apply(
     journals: &[&Journal],
     uploads: &[Upload],
     roll_back: bool,
+    replanner: &impl Replanner,
 ) -> Result<Report> {
     let began = Instant::now();
     let stacks = LockedStack::all(goal, plan, journals)?;
@@ -111,8 +115,14 @@ pub async fn apply(
 
     let roll_back = roll_back && goal.purpose == Purpose::Deploy;
     let on_failure = if roll_back { OnFailure::Halt } else { OnFailure::GoOn };
-    let PassEnd { mut reports, mut spans } =
-        Pass::new(context, goal, plan, journals, on_failure, began)?.run(uploads).await;
+    let mut end = Pass::new(context, goal, plan, journals, on_failure, began)?.run(uploads).await;
+    let sequel = Rounds { context, journals, replanner, on_failure, began }.follow(goal, plan, &mut end).await;
+    let (goal, stacks) = match &sequel {
+        Sequel::Ran(last) => (&last.goal, LockedStack::all(&last.goal, &last.plan, journals)?),
+        Sequel::None | Sequel::NeedsNewPlan => (goal, stacks),
+    };
+    let roll_back = roll_back && !matches!(sequel, Sequel::NeedsNewPlan);
+    let PassEnd { mut reports, mut spans } = end;
     if roll_back && !context.interrupt.is_cancelled() {
         spans.extend(rollback::roll_back(context, goal, &stacks, &mut reports, began).await);
     }

@@ -42,7 +42,8 @@ impl Task<'_> {
                     self.is_awaited() && config.generated_name.is_none() && self.is_name_free(schema, &config).await
                 }
             };
-            let work = Work::Create { config, displaced, vacant };
+            let lookalikes = self.provider(provider).lookalikes(schema.type_name(), &properties).await?;
+            let work = Work::Create { config, displaced, vacant, lookalikes };
             self.perform(
                 schema,
                 provider,

@@ -322,7 +322,15 @@ impl Task<'_> {
         let has_generated_name = |config: &Config| config.generated_name.is_some();
         let of_record =
             || self.journal.read(|state| Some(has_generated_name(&state.record(self.address, instance)?.config)));
+        let others = match &attempt.operation.work {
+            Work::Create { lookalikes: Some(earlier), .. } => self
+                .journal
+                .read(|state| state.records().map(|(_, record)| &record.identifier).chain(earlier).cloned().collect()),
+            _ => Vec::new(),
+        };
         Request {
+            began: attempt.operation.began,
+            others,
             instance,
             name_is_generated: work.config().map(has_generated_name).or_else(of_record).unwrap_or_default(),
             token: &attempt.token,

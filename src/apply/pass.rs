@@ -87,7 +87,7 @@ impl<'a> Pass<'a> {
             context,
             goal,
             wanted: wiring.wanted(),
-            timing: Timing::new(context.speed, goal.purpose, &wiring, &changes),
+            timing: Timing::new(super::rounds::speed(context.speed, plan), goal.purpose, &wiring, &changes),
             wiring,
             changes,
             takedowns: Takedowns::default(),
@@ -199,7 +199,7 @@ impl<'a> Pass<'a> {
             Step::Converge(place, _) | Step::Cleanup(place) => place.stack,
             Step::Commit(stack) | Step::Leave(stack) => stack,
         };
-        if self.progress[stack].halt.is_cancelled() {
+        if self.progress[stack].halt.is_cancelled() || Box::pin(self.is_put_off(step)).await {
             return false;
         }
         if let Step::Converge(place, declared) = step {

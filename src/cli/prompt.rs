@@ -22,7 +22,7 @@ pub struct AtTerminal {
 
 impl User for AtTerminal {
     fn ask_secret(&self, question: &str) -> Result<Option<SecretString>> {
-        secret(&self.screen, &self.interrupt, question)
+        self.screen.without_live(|| secret(&self.screen, &self.interrupt, question))
     }
 
     fn warn(&self, warning: Diagnostic) {

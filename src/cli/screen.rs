@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anstream::{AutoStream, ColorChoice};
-use indicatif::ProgressBar;
+use indicatif::{ProgressBar, ProgressDrawTarget};
 use serde::Serialize;
 
 use super::render::{diagnostic, json};
@@ -109,6 +109,15 @@ impl Screen {
 
     pub fn show_live(&self, bar: ProgressBar) {
         *self.live() = Some(Live { bar, _echo: Muted::new(Echo::ControlKeys) });
+    }
+
+    /// For a question in the middle of a run, which the live display would draw over.
+    pub fn without_live<T>(&self, work: impl FnOnce() -> T) -> T {
+        let Some(bar) = self.live().as_ref().map(|live| live.bar.clone()) else { return work() };
+        bar.set_draw_target(ProgressDrawTarget::hidden());
+        let result = work();
+        bar.set_draw_target(ProgressDrawTarget::stderr());
+        result
     }
 
     pub fn end_live(&self) {

@@ -44,6 +44,8 @@ impl Console for Terminal {
     }
 
     fn ask(&self, question: &str) -> Result<bool> {
+        // A later round asks in the middle of a run.
+        self.screen.end_live();
         prompt::confirm(&self.screen, &self.interrupt, question)
     }
 

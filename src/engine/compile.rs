@@ -215,6 +215,9 @@ impl World for Online<'_> {
     }
 
     async fn guess(&self, read: &Reference) -> Result<Option<Value>> {
+        if let Some(value) = self.external.foreseen(&self.state.key, read) {
+            return Ok(Some(value));
+        }
         for (stack, state) in &self.earlier {
             let gives = |(name, output): &(&String, &Output)| match read {
                 Reference::Export(export) => {

@@ -15,7 +15,7 @@ use crate::names::{Environment, ExportName, StackKey};
 use crate::plan::Supplied;
 use crate::state::{State, StateBackend, StoredOutput, Survey};
 use crate::store::S3Store;
-use crate::value::Reference;
+use crate::value::{Reference, Value};
 
 /// Fetches each thing once, however many ask.
 struct Memo<K, V>(RefCell<BTreeMap<K, Rc<OnceCell<Rc<V>>>>>);
@@ -46,6 +46,8 @@ pub struct ExternalValues<'a> {
     exports: Memo<Environment, BTreeMap<ExportName, Export>>,
     outputs: Memo<(StackKey, Option<String>), Outputs>,
     parameters: Memo<(Environment, String), Option<String>>,
+    /// What a plan has shown the reads of each stack to give, which beats any guess.
+    foreseen: RefCell<BTreeMap<(StackKey, Reference), Value>>,
 }
 
 impl<'a> ExternalValues<'a> {
@@ -58,6 +60,7 @@ impl<'a> ExternalValues<'a> {
             exports: Memo::new(),
             outputs: Memo::new(),
             parameters: Memo::new(),
+            foreseen: RefCell::default(),
         }
     }
 
@@ -75,6 +78,18 @@ impl<'a> ExternalValues<'a> {
             Ok(Neighbours { readable: Rc::new(stacks.into_iter().map(|stored| stored.state).collect()), unreadable })
         };
         self.other_stacks.get(beside.environment(), load).await
+    }
+
+    /// Whether any of the reads is new.
+    pub fn learn(&self, reader: &StackKey, values: &BTreeMap<Reference, Value>) -> bool {
+        let mut foreseen = self.foreseen.borrow_mut();
+        let before = foreseen.len();
+        foreseen.extend(values.iter().map(|(read, value)| ((reader.clone(), read.clone()), value.clone())));
+        foreseen.len() > before
+    }
+
+    pub fn foreseen(&self, reader: &StackKey, read: &Reference) -> Option<Value> {
+        self.foreseen.borrow().get(&(reader.clone(), read.clone())).cloned()
     }
 
     pub async fn ssm_parameter(&self, regional: &Regional, name: &str) -> Result<Option<String>> {

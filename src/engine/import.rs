@@ -85,6 +85,7 @@ impl Engine<'_> {
         let (external, regional) = (ExternalValues::new(self.accounts, states), self.accounts.of(&source.key)?);
         let world = Online { regional, external: &external, state, earlier: Vec::new(), nested };
         let (compiled, _) = self.compile(source, overrides, &world).await?;
+        compiled.stack.require_whole()?;
         self.warn(&compiled.warnings);
         let locations =
             compiled.external_reads.into_iter().map(|(read, at)| ((source.key.clone(), read), at)).collect();

@@ -19,7 +19,7 @@ use crate::source::{StackOverrides, StackSource};
 
 use crate::catalog::Catalog;
 use crate::error::{Diagnostic, Error, ErrorKind, Location, Result};
-use crate::names::{StackKey, TypeName};
+use crate::names::{Address, StackKey, TypeName};
 use crate::plan::{self, Goal, GuardOverrides, PerStack, Plan, Purpose, Target};
 use crate::stack::Stack;
 use crate::state::State;
@@ -123,14 +123,14 @@ impl Job {
 
 impl Engine<'_> {
     /// Reads only.
-    pub(super) async fn plan_from(&self, job: &Job, states: Vec<State>) -> Result<PlannedRun> {
-        let external = ExternalValues::new(self.accounts, &states);
-        let new = if matches!(job, Job::Deploy(_)) { states.as_slice() } else { &[] };
-        let (compiled, namesakes) =
-            tokio::join!(self.compile_goal(job, &states, &external), self.namesakes_in_cloudformation(new));
-        let CompiledGoal { mut goal, mut warnings, reads } = compiled?;
-        warnings.extend(namesakes);
-        self.link_stacks(&mut goal, &reads, &external).await?;
+    pub(super) async fn plan_goal(
+        &self,
+        job: &Job,
+        compiled: CompiledGoal,
+        external: &ExternalValues<'_>,
+    ) -> Result<PlannedRun> {
+        let CompiledGoal { mut goal, mut warnings, reads } = compiled;
+        self.link_stacks(&mut goal, &reads, external).await?;
         if job.reverts_drift() {
             try_join_all(goal.targets.iter_mut().map(|target| self.observe_drift(target))).await?;
         }
@@ -141,11 +141,15 @@ impl Engine<'_> {
             plan = plan::plan(&goal)?;
         }
         let shared = with_shared_parents(&goal, &plan);
-        load_other_stacks(&mut goal, shared, &external).await?;
-        check_neighbours_are_readable(&goal, &plan, &external).await?;
+        load_other_stacks(&mut goal, shared, external).await?;
+        check_neighbours_are_readable(&goal, &plan, external).await?;
         for moves in ExportMoves::planned(&goal, &plan) {
-            warnings.extend(moves.check_against_cloudformation(&external).await?);
+            warnings.extend(moves.check_against_cloudformation(external).await?);
         }
+        if self.replace_undelivered_keys(&mut goal, &plan) {
+            plan = plan::plan(&goal)?;
+        }
+        self.judge_access_keys(&goal, &mut plan)?;
         plan.warnings.splice(0..0, warnings);
         self.warn_of_withheld_values(&goal, &mut plan);
         Ok(PlannedRun { goal, plan })
@@ -217,7 +221,10 @@ impl Engine<'_> {
             let regional = self.accounts.of(&source.key)?;
             let world = Online { regional, external, state, earlier: earlier.collect(), nested: BTreeMap::new() };
             match self.compile(source, overrides, &world).await {
-                Ok((compiled, catalog)) => {
+                Ok((mut compiled, catalog)) => {
+                    if world.earlier.iter().any(|(stack, _)| stack.deferred.is_some()) {
+                        compiled.stack.hold_back_all(state.records().map(|(address, _)| address));
+                    }
                     compiled_goal.warnings.extend(compiled.warnings);
                     compiled_goal
                         .reads
@@ -257,7 +264,8 @@ pub(super) fn force(id: &str, targets: &mut PerStack<Target>) -> Option<Diagnost
     for target in targets.iter_mut().filter(|target| stack.is_none_or(|name| target.key().answers_to(name))) {
         let named: Vec<_> =
             target.stack.resources.keys().filter(|address| address.answers_to(resource)).cloned().collect();
-        found.extend((!named.is_empty()).then(|| format!("{}:{resource}", target.key())));
+        let is_here = !named.is_empty() || target.stack.defers(&Address::new(resource));
+        found.extend(is_here.then(|| format!("{}:{resource}", target.key())));
         target.forced.extend(named);
     }
     let ids = targets.iter().flat_map(|target| target.stack.resources.keys()).map(|address| address.declared());

@@ -1,5 +1,6 @@
 //! The commands without their printing: from sources and state to a goal, a plan and a run.
 
+mod access_keys;
 mod beside_cloudformation;
 mod compile;
 mod cross_stack;
@@ -21,6 +22,7 @@ mod no_echo;
 mod offline;
 mod release;
 mod rollback;
+mod rounds;
 mod run;
 mod saved;
 mod simulated_lists;

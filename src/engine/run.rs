@@ -8,6 +8,7 @@ use futures::future::{join_all, try_join_all};
 
 use super::export_moves::ExportMoves;
 use super::external_values::ExternalValues;
+use super::rounds::Running;
 use super::{Consent, Engine, Job, PlannedRun};
 use crate::apply::{self, Report, Upload};
 use crate::assembly::Approval;
@@ -82,12 +83,13 @@ impl Engine<'_> {
         let scratch =
             scratch.map_err(|error| Error::failed(format!("the plan's assets cannot be unpacked: {error}")))?;
         let uploads = self.uploads(job, &plan, scratch.as_ref().map(tempfile::TempDir::path)).await?;
+        let running = Running { engine: self, job, journals };
         let journals: Vec<&Journal> = journals.iter().collect();
         let context = self.context();
         // Side by side, so that keeping a source takes no time. The runs begin first, since it is noted in them.
         let (report, ()) = tokio::join!(
             biased;
-            apply::apply(&context, &goal, &plan, &journals, &uploads, job.rolls_back()),
+            apply::apply(&context, &goal, &plan, &journals, &uploads, job.rolls_back(), &running),
             self.keep_sources(job, &goal, &plan, &journals, &uploads)
         );
         report.map(Some)
@@ -139,7 +141,7 @@ impl Engine<'_> {
     }
 
     /// Lets a plan through only if the guards and the user do.
-    fn review(&self, job: &Job, plan: &Plan, agreed: &mut Option<Plan>) -> Result<Review> {
+    pub(super) fn review(&self, job: &Job, plan: &Plan, agreed: &mut Option<Plan>) -> Result<Review> {
         if agreed.is_none() || matches!(job, Job::Saved(_)) {
             self.warn(&plan.warnings);
         }
@@ -187,7 +189,7 @@ impl Engine<'_> {
     }
 
     /// The assets of the stacks that change. Those of a saved plan are unpacked into `scratch`.
-    async fn uploads(&self, job: &Job, plan: &Plan, scratch: Option<&Path>) -> Result<Vec<Upload>> {
+    pub(super) async fn uploads(&self, job: &Job, plan: &Plan, scratch: Option<&Path>) -> Result<Vec<Upload>> {
         let listed: Vec<(&StackKey, Vec<Asset>)> = match (job, scratch) {
             (Job::Deploy(deployment), _) => {
                 deployment.sources.iter().map(|source| (&source.key, source.all_assets())).collect()

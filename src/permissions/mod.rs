@@ -121,6 +121,9 @@ impl Needs {
         }
         let role = self.role.as_mut().filter(|_| schema.route() == Route::CloudControl);
         implicit::allow(role.unwrap_or(&mut self.caller), &schema, &declared.properties, &environment.region);
+        if declared.type_name.as_str() == provider::WAIT_HANDLE {
+            bucket.allow_responses(&mut self.caller);
+        }
         let snapshot = [declared.deletion_policy, declared.update_replace_policy].contains(&stack::Policy::Snapshot);
         let direct = provider::extra_permissions(&schema, &declared.properties, snapshot);
         if schema.route() == Route::Custom {

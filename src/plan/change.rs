@@ -1,14 +1,17 @@
 //! What a plan says.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::assumptions::Corrections;
 use crate::error::Diagnostic;
 use crate::names::{Address, ExportName, InstanceId, StackKey, TypeName};
 use crate::stack::Declaration;
 use crate::state::Revision;
-use crate::value::{Reference, Value};
+use crate::value::{Reference, Secret, Value};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
@@ -18,6 +21,9 @@ pub struct Plan {
     pub refusals: Vec<Diagnostic>,
     #[serde(skip)]
     pub warnings: Vec<Diagnostic>,
+    /// Those that its changes are sure to send.
+    #[serde(skip)]
+    pub sent_secrets: HashSet<Secret>,
 }
 
 impl Plan {
@@ -60,6 +66,8 @@ pub struct StackPlan {
     pub bookkeeping: bool,
     /// Nothing may be deleted yet, because another stack still holds an earlier value of an export.
     pub holds_cleanup: bool,
+    #[serde(skip)]
+    pub corrections: Corrections,
 }
 
 impl StackPlan {
@@ -72,6 +80,7 @@ impl StackPlan {
             settings: Vec::new(),
             bookkeeping: false,
             holds_cleanup: false,
+            corrections: Corrections::default(),
         }
     }
 

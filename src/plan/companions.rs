@@ -85,6 +85,6 @@ impl<'a> Planner<'a> {
 /// The custom resources of a stack that have left its template.
 pub(super) fn leaving_custom(stack: StackIndex, target: &Target) -> Vec<Held<'_>> {
     let leaving = (target.state.resources.iter())
-        .filter(|(address, record)| record.type_name().is_custom() && !target.stack.resources.contains_key(*address));
+        .filter(|(address, record)| record.type_name().is_custom() && !target.stack.may_declare(address));
     leaving.map(|(address, record)| Held { place: ResourceRef { stack, address }, record }).collect()
 }

@@ -90,6 +90,10 @@ impl Target {
         &self.stack.key
     }
 
+    pub fn is_useless(&self, instance: &InstanceId) -> bool {
+        matches!(self.observed.get(instance), Some(Observed::Useless))
+    }
+
     pub fn is_gone(&self, instance: &InstanceId) -> bool {
         matches!(self.observed.get(instance), Some(Observed::Gone))
     }
@@ -106,6 +110,8 @@ pub struct Supplied {
 #[derive(Clone, Debug)]
 pub enum Observed {
     Gone,
+    /// It exists, but nothing can be using it, so it goes before its replacement comes.
+    Useless,
     Drifted(Vec<PropertyChange>),
 }
 

@@ -66,7 +66,10 @@ impl Replacing<'_> {
     }
 
     fn is_always_deleted_first(&self) -> bool {
-        self.creates_same_type() && self.old_schema.deletes_before_create() && self.disposal() != Disposal::Forget
+        let is_useless = self.goal.targets[self.place.stack].is_useless(&self.old.instance);
+        self.creates_same_type()
+            && (self.old_schema.deletes_before_create() || is_useless)
+            && self.disposal() != Disposal::Forget
     }
 
     pub fn deletes_first(&self) -> bool {

@@ -4,6 +4,7 @@
 //! values become known, so a plan and its run cannot judge a change differently.
 
 mod access;
+mod assumptions;
 mod binding;
 mod change;
 mod companions;

@@ -96,7 +96,12 @@ impl<'a> Planner<'a> {
     fn finish(mut self) -> Result<Plan> {
         for (stack, target) in self.goal.targets.iter_enumerated() {
             let state = &target.state;
-            let outputs = self.wiring.resolve_outputs(stack, &self.forecasts)?;
+            self.review_assumptions(stack)?;
+            let mut outputs = self.wiring.resolve_outputs(stack, &self.forecasts)?;
+            if target.stack.deferred.is_some() {
+                // Only the whole stack tells which outputs go.
+                outputs = state.outputs.clone().into_iter().chain(outputs).collect();
+            }
             self.guard_exports(stack, &outputs)?;
             self.plan.refusals.extend(self.goal.termination_refusal(state));
             self.plan_removals(stack, &outputs)?;

@@ -18,6 +18,9 @@ pub struct Removal {
 impl Goal {
     pub fn removals(&self, place: ResourceRef<'_>, state: &State) -> Result<Vec<Removal>> {
         let target = &self.targets[place.stack];
+        if target.stack.defers(place.address) {
+            return Ok(Vec::new());
+        }
         let declared = target.stack.resources.get(place.address);
         let undeclared = state.resources.get(place.address).filter(|_| declared.is_none());
         let undeclared =

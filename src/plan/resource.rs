@@ -51,7 +51,7 @@ impl Known for Forecasts<'_> {
             Forecast::Updated { record, schema, changed, .. } => {
                 let value = record.attributes.get(attribute)?;
                 // Any update reads its secrets again, so an attribute that echoes one may move.
-                let may_rotate = value.has_secret() && *attribute != Attribute::Ref;
+                let may_rotate = value.has_secret() && *attribute != Attribute::Ref && record.applied().has_secret();
                 let survives =
                     !record.type_name().is_custom() && !may_rotate && schema.survives_update(attribute, changed);
                 survives.then(|| value.clone())
@@ -270,12 +270,15 @@ impl<'a> Planner<'a> {
         }
 
         let sent: Vec<&Value> = if change.action == Action::Update && !declared.type_name.is_custom() {
-            let write_only = schema.write_only().iter().flat_map(|path| path.select(config.applied()));
+            let write_only = schema.write_only().iter().filter(|path| !schema.acts_when_sent(path));
+            let write_only = write_only.flat_map(|path| path.select(config.applied()));
             change.properties.iter().filter_map(|property| property.after.as_ref()).chain(write_only).collect()
         } else {
             vec![config.applied()]
         };
-        self.needed_secrets.extend(sent.into_iter().flat_map(Value::secrets).cloned());
+        let secrets = sent.into_iter().flat_map(Value::secrets).collect::<Vec<_>>().into_iter().cloned();
+        self.plan.sent_secrets.extend(secrets.clone().filter(|_| !change.is_conditional()));
+        self.needed_secrets.extend(secrets);
 
         let origin = self.goal.targets[place.stack].stack.origins.get(place.address);
         if let Some(location) =

@@ -46,7 +46,7 @@ impl<'a> Names<'a> {
                 Some((stack, name_of(&*target.catalog.find(record.type_name())?, &record.config.named())?))
             };
             let (staying, leaving): (Vec<Held<'a>>, Vec<Held<'a>>) =
-                state.resources.iter().partition(|(address, _)| target.stack.resources.contains_key(*address));
+                state.resources.iter().partition(|(address, _)| target.stack.may_declare(address));
             let spare = state.deposed.keys().flat_map(|address| replaced_at(state, address)).chain(leaving);
             names.spare.extend(spare.filter_map(|held| Some((name(held.1)?, held))));
             names.claimed.extend(staying.into_iter().filter_map(|(address, record)| Some((name(record)?, address))));

@@ -129,7 +129,7 @@ impl<'a> Wiring<'a> {
         wanted
     }
 
-    fn input(&self, stack: StackIndex, read: &Reference, known: &impl Known) -> Result<Option<Input>> {
+    pub(super) fn input(&self, stack: StackIndex, read: &Reference, known: &impl Known) -> Result<Option<Input>> {
         let given = |value, from| Input { read: read.clone(), value, from };
         if let Reference::Resource { address, attribute } = read {
             return Ok(known.attribute(ResourceRef { stack, address }, attribute).map(|value| given(value, None)));
@@ -188,7 +188,6 @@ impl<'a> Wiring<'a> {
         let baseline = self.targets[place.stack].baseline.as_ref();
         let frozen = baseline.and_then(|baseline| baseline.frozen.get(place.address)).map_or(&[][..], Vec::as_slice);
         let inputs = self.inputs(place.stack, declared.reads(), frozen, known)?;
-        check_assumptions(declared, &inputs)?;
         // Most resources are as they were, and shaping is the largest cost of a plan.
         let unchanged =
             known.record(place).filter(|old| old.config.declared == *declared && old.config.inputs == inputs);
@@ -237,18 +236,4 @@ fn shape(declared: Declaration, inputs: Vec<Input>, schema: &Schema) -> Result<C
 fn resolve(value: &Value, inputs: &[Input]) -> Result<Value> {
     let by_read: HashMap<&Reference, &Value> = inputs.iter().map(|input| (&input.read, &input.value)).collect();
     value.resolve(|read| Ok(by_read.get(read).map(|value| (*value).clone())))
-}
-
-fn check_assumptions(declared: &Declaration, inputs: &[Input]) -> Result<()> {
-    for assumption in &declared.assumptions {
-        let (left, right) = (resolve(&assumption.left, inputs)?, resolve(&assumption.right, inputs)?);
-        if let (Some(left), Some(right)) = (left.as_text(), right.as_text())
-            && (left == right) != assumption.equal
-        {
-            let subject = &assumption.subject;
-            return Err(Error::failed(format!("{subject} depends on a value that turned out otherwise than planned"))
-                .help("deploy with --no-rollback so that the value is kept, then deploy again"));
-        }
-    }
-    Ok(())
 }

@@ -69,6 +69,11 @@ impl Failure {
         }
     }
 
+    /// A call that was to show how a mutation ended.
+    pub(super) fn in_doubt(error: &CallError) -> Self {
+        Self::new(Cause::InDoubt, error.to_string())
+    }
+
     /// A call that leaves nothing in doubt when it fails.
     pub(super) fn of_call(error: &CallError) -> Self {
         Self::new(if error.is_transient() { Cause::Transient } else { Cause::Rejected }, error.to_string())

@@ -24,7 +24,7 @@ use crate::value::{Attribute, Revealed};
 
 pub use custom::Responses;
 pub use descriptor::{Descriptor, ProviderId, Recovery, Usable, is_iam};
-pub use direct::{membership_of, with_direct_types};
+pub use direct::{ACCESS_KEY, WAIT_HANDLE, membership_of, with_direct_types};
 pub use pre_delete::empties_on_delete;
 pub use providers::{Providers, Settings, extra_permissions};
 
@@ -33,6 +33,12 @@ pub use providers::{Providers, Settings, extra_permissions};
 /// ever sends the mutation under another token: that is the caller's decision.
 #[async_trait]
 pub trait Provider: Send + Sync {
+    /// The resources that could later be taken for the one that a create makes, if its reply is
+    /// lost. `None` where the provider has a surer way to tell.
+    async fn lookalikes(&self, _: &TypeName, _properties: &Revealed) -> Result<Option<Vec<Identifier>>, Failure> {
+        Ok(None)
+    }
+
     /// Sending a token again has no second effect, and gives the first request's progress even if
     /// the mutation now differs.
     async fn start(&self, request: &Request<'_>, mutation: &Mutation<'_>) -> Result<Progress, Failure>;
@@ -82,6 +88,10 @@ pub struct Request<'a> {
     pub urgency: Urgency,
     /// An earlier run may have sent this token already.
     pub resumed: bool,
+    /// When the token's intent was written.
+    pub began: jiff::Timestamp,
+    /// Resources that this create did not make: its [`Provider::lookalikes`], and those in state.
+    pub others: Vec<Identifier>,
 }
 
 impl Request<'_> {

@@ -42,7 +42,7 @@ impl Providers {
             recent: RecentChanges::default(),
             fast: FastProvider { cloud_control: cloud_control.clone() },
             cloud_control,
-            direct: DirectCalls { session: session.clone() },
+            direct: DirectCalls::new(session.clone(), responses.clone()),
             custom: custom::provider(session.clone(), responses),
             turns: DashMap::new(),
             session,

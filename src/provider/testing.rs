@@ -62,6 +62,8 @@ impl Subject {
             timeout: Duration::from_secs(600),
             urgency: Urgency::default(),
             resumed: self.resumed,
+            began: jiff::Timestamp::now(),
+            others: Vec::new(),
         }
     }
 

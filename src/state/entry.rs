@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Config, Deposed, Ending, Outputs, Reason, Record, Run, State, history};
-use crate::names::{Address, InstanceId, StackId, StackKey, Ticket, Token};
+use crate::names::{Address, Identifier, InstanceId, StackId, StackKey, Ticket, Token};
 use crate::provider::{ProviderId, Verb};
 use crate::stack::{Policy, Settings};
 
@@ -16,6 +16,8 @@ use crate::stack::{Policy, Settings};
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Entry {
     Begin(Run),
+    /// The changes of a later round of the run.
+    Replanned(Vec<String>),
     End(Ending),
     /// The source of the run that began last is now kept, under this digest.
     Source(String),
@@ -97,6 +99,9 @@ pub enum Work {
         displaced: Policy,
         /// A read had just shown the name to be free, so whatever has it now is ours.
         vacant: bool,
+        /// What a read had just shown to exist, for a type with no name or token to know a new one by.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        lookalikes: Option<Vec<Identifier>>,
     },
     Update {
         config: Config,
@@ -133,6 +138,7 @@ impl State {
                     run.source = Some(digest);
                 }
             }
+            Entry::Replanned(changes) => history::extend(&mut self.history, changes),
             Entry::End(ending) => history::end(&mut self.history, ending),
             Entry::Identify(id) => self.id = id,
             Entry::Configure { settings, after } => (self.settings, self.after) = (settings, after),

@@ -98,6 +98,14 @@ pub(super) fn is_zero(count: &u64) -> bool {
     *count == 0
 }
 
+/// A change that an earlier round put off is planned twice.
+pub(super) fn extend(history: &mut [Run], changes: Vec<String>) {
+    if let Some(run) = history.last_mut() {
+        let new: Vec<String> = changes.into_iter().filter(|line| !run.changes.contains(line)).collect();
+        run.changes.extend(abridged(new));
+    }
+}
+
 pub(super) fn end(history: &mut [Run], ending: Ending) {
     if let Some(run) = history.last_mut() {
         run.ending = Some(ending);

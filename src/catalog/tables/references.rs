@@ -19,6 +19,8 @@ pub enum RefValue {
 }
 
 pub const EXCEPTIONS: &[(&str, RefValue)] = &[
+    // As AWS documents it.
+    ("EC2::VPNGatewayRoutePropagation", Property("VpnGatewayId")),
     // One part of the identifier, as seen on resources that CloudFormation made.
     ("ApiGateway::Authorizer", Property("AuthorizerId")),
     ("ApiGateway::Deployment", Property("DeploymentId")),

@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use http::Method;
 use serde_json::json;
 
-use super::{DirectProvider, Job, required, text};
+use super::{Created, DirectProvider, Job, required, text};
 use crate::aws::{Call, Service, lookup, wait_for};
 use crate::names::Identifier;
 use crate::provider::{Cause, Failure};
@@ -35,7 +35,7 @@ impl DirectProvider for GraphQlSchema {
         &["appsync:GetSchemaCreationStatus", "appsync:StartSchemaCreation", "s3:GetObject"]
     }
 
-    async fn create(&self, job: &Job<'_>, properties: &Json) -> Result<Identifier, Failure> {
+    async fn create(&self, job: &Job<'_>, properties: &Json) -> Result<Created, Failure> {
         let api = required(properties, "/ApiId")?;
         let path = ["v1", "apis", &api, "schemacreation"];
         let body = json!({"definition": STANDARD.encode(definition(job, properties).await?)});
@@ -46,7 +46,7 @@ impl DirectProvider for GraphQlSchema {
             let progress = job.session.send(&status).await.and_then(|reply| reply.json());
             let progress = progress.map_err(|error| Failure::new(Cause::InDoubt, error.to_string()))?;
             match text(&progress, "/status").as_deref() {
-                Some("SUCCESS" | "ACTIVE") => Ok(Some(Identifier::new(format!("{api}GraphQLSchema")))),
+                Some("SUCCESS" | "ACTIVE") => Ok(Some(Identifier::new(format!("{api}GraphQLSchema")).into())),
                 Some("PROCESSING") => Ok(None),
                 _ => {
                     let why = text(&progress, "/details").unwrap_or_else(|| "no reason was given".to_owned());

@@ -5,15 +5,16 @@ use std::collections::HashSet;
 use async_trait::async_trait;
 use serde_json::json;
 
-use super::{DirectProvider, Job, required};
+use super::{Created, DirectProvider, Job, required};
 use crate::aws::Service;
 use crate::names::{Identifier, TypeName};
-use crate::provider::Failure;
+use crate::provider::{Cause, Failure};
 use crate::value::{Json, Value};
 
 pub const GROUP_USERS: Membership = Membership {
     service: Service::Iam,
     group: "GroupName",
+    group_field: "GroupName",
     list: "Users",
     in_item: "",
     member_field: "UserName",
@@ -26,6 +27,7 @@ pub const GROUP_USERS: Membership = Membership {
 pub const LISTENER_CERTIFICATES: Membership = Membership {
     service: Service::ElasticLoadBalancing,
     group: "ListenerArn",
+    group_field: "ListenerArn",
     list: "Certificates",
     in_item: "/CertificateArn",
     member_field: "Certificates.member.1.CertificateArn",
@@ -35,8 +37,27 @@ pub const LISTENER_CERTIFICATES: Membership = Membership {
     permissions: &["elasticloadbalancing:AddListenerCertificates", "elasticloadbalancing:RemoveListenerCertificates"],
 };
 
+pub const PROPAGATED_ROUTE_TABLES: Membership = Membership {
+    service: Service::Ec2,
+    group: "VpnGatewayId",
+    group_field: "GatewayId",
+    list: "RouteTableIds",
+    in_item: "",
+    member_field: "RouteTableId",
+    add: "EnableVgwRoutePropagation",
+    remove: "DisableVgwRoutePropagation",
+    gone: &[
+        "Gateway.NotAttached",
+        "InvalidGatewayID.NotFound",
+        "InvalidRouteTableID.NotFound",
+        "InvalidVpnGatewayID.NotFound",
+    ],
+    permissions: &["ec2:DisableVgwRoutePropagation", "ec2:EnableVgwRoutePropagation"],
+};
+
 pub fn membership_of(type_name: &TypeName) -> Option<&'static Membership> {
     match type_name.as_str() {
+        "AWS::EC2::VPNGatewayRoutePropagation" => Some(&PROPAGATED_ROUTE_TABLES),
         "AWS::ElasticLoadBalancingV2::ListenerCertificate" => Some(&LISTENER_CERTIFICATES),
         "AWS::IAM::UserToGroupAddition" => Some(&GROUP_USERS),
         _ => None,
@@ -45,8 +66,9 @@ pub fn membership_of(type_name: &TypeName) -> Option<&'static Membership> {
 
 pub struct Membership {
     service: Service,
-    /// Both a property and a field of the calls.
     group: &'static str,
+    /// What the calls name that property.
+    group_field: &'static str,
     list: &'static str,
     /// A pointer to the member within an item of the list.
     in_item: &'static str,
@@ -91,14 +113,22 @@ impl Membership {
     }
 
     async fn add(&self, job: &Job<'_>, group: &str, name: &str) -> Result<(), Failure> {
-        let reply =
-            job.session.call_query(self.service, self.add, &[(self.group, group), (self.member_field, name)]).await;
-        reply.map(drop).map_err(|error| job.failed(&error))
+        let reply = job
+            .session
+            .call_query(self.service, self.add, &[(self.group_field, group), (self.member_field, name)])
+            .await;
+        reply.map(drop).map_err(|error| match job.failed(&error) {
+            // A new gateway, attachment or route table takes a moment to reach every part of EC2.
+            failure if self.service == Service::Ec2 && self.gone.iter().any(|code| error.is(code)) => {
+                Failure { cause: Cause::Transient, ..failure }
+            }
+            failure => failure,
+        })
     }
 
     async fn remove(&self, job: &Job<'_>, Members { group, names }: &Members) -> Result<(), Failure> {
         for name in names {
-            let fields = [(self.group, group.as_str()), (self.member_field, name)];
+            let fields = [(self.group_field, group.as_str()), (self.member_field, name)];
             if let Err(error) = job.session.call_query(self.service, self.remove, &fields).await
                 && !self.gone.iter().any(|code| error.is(code))
             {
@@ -119,7 +149,7 @@ impl DirectProvider for Membership {
         self.permissions
     }
 
-    async fn create(&self, job: &Job<'_>, properties: &Json) -> Result<Identifier, Failure> {
+    async fn create(&self, job: &Job<'_>, properties: &Json) -> Result<Created, Failure> {
         let Members { group, names } = self.members(properties)?;
         // Several resources may add to one group, and the members may change, so neither can name it.
         let identifier = Identifier::new(format!("{}-{}", job.request.address.logical_id(), job.request.token));
@@ -127,7 +157,7 @@ impl DirectProvider for Membership {
             let left_behind = (added > 0).then(|| identifier.clone());
             self.add(job, &group, name).await.map_err(|failure| Failure { identifier: left_behind, ..failure })?;
         }
-        Ok(identifier)
+        Ok(identifier.into())
     }
 
     async fn update(&self, job: &Job<'_>, before: &Json, after: &Json) -> Result<(), Failure> {

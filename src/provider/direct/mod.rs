@@ -2,32 +2,53 @@
 //!
 //! To add one, implement [`DirectProvider`] in a file, and register it in [`PROVIDERS`].
 
+mod access_key;
+mod analytics;
+mod broker_configuration;
+mod file_system;
 mod graphql_schema;
+mod interface_permission;
 mod membership;
 mod network_acl_entry;
 #[cfg(test)]
+mod slow_tests;
+#[cfg(test)]
 mod tests;
+mod wait_handle;
 
 use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use serde_json::json;
+use tokio::sync::Mutex;
 
 pub use self::membership::membership_of;
-use super::{Data, Failure, Mutation, Outcome, Progress, Provider, Request};
-use crate::aws::{CallError, Session};
+use super::{Cause, Data, Failure, Mutation, Outcome, Progress, Provider, Request, Responses};
+use crate::aws::{CallError, Fault, Session};
 use crate::catalog::{Catalog, Schema};
 use crate::names::{Identifier, TypeName};
 use crate::value::{Json, Revealed};
 
+pub const ACCESS_KEY: &str = "AWS::IAM::AccessKey";
+pub const WAIT_HANDLE: &str = "AWS::CloudFormation::WaitConditionHandle";
+
 const PROVIDERS: &[(&str, &dyn DirectProvider)] = &[
+    ("AWS::AmazonMQ::ConfigurationAssociation", &broker_configuration::BrokerConfiguration),
     ("AWS::AppSync::GraphQLSchema", &graphql_schema::GraphQlSchema),
+    (WAIT_HANDLE, &wait_handle::WaitHandle),
     ("AWS::EC2::NetworkAclEntry", &network_acl_entry::NetworkAclEntry),
+    ("AWS::EC2::NetworkInterfacePermission", &interface_permission::InterfacePermission),
+    ("AWS::EC2::VPNGatewayRoutePropagation", &membership::PROPAGATED_ROUTE_TABLES),
     ("AWS::ElasticLoadBalancingV2::ListenerCertificate", &membership::LISTENER_CERTIFICATES),
+    ("AWS::FSx::FileSystem", &file_system::FileSystem),
+    (ACCESS_KEY, &access_key::AccessKey),
     ("AWS::IAM::UserToGroupAddition", &membership::GROUP_USERS),
+    ("AWS::KinesisAnalyticsV2::ApplicationCloudWatchLoggingOption", &analytics::LOGGING_OPTION),
+    ("AWS::KinesisAnalyticsV2::ApplicationOutput", &analytics::OUTPUT),
+    ("AWS::KinesisAnalyticsV2::ApplicationReferenceDataSource", &analytics::REFERENCE_DATA),
 ];
 
-/// These services take no idempotency token, so every method must be safe to run twice.
+/// Most of these services take no idempotency token, yet every method must be safe to run twice.
 #[async_trait]
 trait DirectProvider: Sync {
     /// The properties by which a resource is found, and which therefore cannot change in place.
@@ -35,7 +56,12 @@ trait DirectProvider: Sync {
 
     fn permissions(&self) -> &[&'static str];
 
-    async fn create(&self, job: &Job<'_>, properties: &Json) -> Result<Identifier, Failure>;
+    /// See [`Provider::lookalikes`].
+    async fn lookalikes(&self, _: &Session, _properties: &Json) -> Result<Option<Vec<Identifier>>, Failure> {
+        Ok(None)
+    }
+
+    async fn create(&self, job: &Job<'_>, properties: &Json) -> Result<Created, Failure>;
 
     async fn update(&self, job: &Job<'_>, before: &Json, after: &Json) -> Result<(), Failure>;
 
@@ -43,14 +69,48 @@ trait DirectProvider: Sync {
     async fn delete(&self, job: &Job<'_>, properties: &Json) -> Result<(), Failure>;
 }
 
+/// The attributes cannot be read again, so state keeps them through updates.
+struct Created {
+    identifier: Identifier,
+    data: Data,
+}
+
+/// For a type whose only attribute is `Id`.
+impl From<Identifier> for Created {
+    fn from(identifier: Identifier) -> Self {
+        Self { data: Data { attributes: Revealed::new(json!({"Id": identifier})), no_echo: false }, identifier }
+    }
+}
+
 struct Job<'a> {
     session: &'a Session,
+    responses: &'a Responses,
+    made_keys: &'a Mutex<access_key::MadeKeys>,
+    /// `None` for a create.
+    identifier: Option<&'a Identifier>,
     request: &'a Request<'a>,
 }
 
 impl Job<'_> {
     fn failed(&self, error: &CallError) -> Failure {
         Failure::of_mutation(self.request.verb, error)
+    }
+
+    fn failed_or_gone(&self, error: &CallError, not_found: &str) -> Failure {
+        if error.is(not_found) { Failure::new(Cause::NotFound, error.to_string()) } else { self.failed(error) }
+    }
+
+    /// For a read that comes before any change. What an earlier run sent stays in doubt.
+    fn unread(&self, error: &CallError) -> Failure {
+        if self.request.resumed && error.fault != Fault::Refused {
+            Failure::in_doubt(error)
+        } else {
+            Failure::of_call(error)
+        }
+    }
+
+    fn identifier(&self) -> Result<&str, Failure> {
+        self.identifier.map(Identifier::as_str).ok_or_else(|| Failure::rejected("it has no identifier yet"))
     }
 }
 
@@ -78,35 +138,50 @@ pub fn permissions(type_name: &TypeName) -> &'static [&'static str] {
 }
 
 pub struct DirectCalls {
-    pub session: Session,
+    session: Session,
+    responses: Responses,
+    made_keys: Mutex<access_key::MadeKeys>,
 }
 
 impl DirectCalls {
+    pub fn new(session: Session, responses: Responses) -> Self {
+        Self { session, responses, made_keys: Mutex::default() }
+    }
+
     async fn carry_out(&self, request: &Request<'_>, mutation: &Mutation<'_>) -> Result<Outcome, Failure> {
         let provider = provider_of(request.type_name)
             .ok_or_else(|| Failure::rejected(format!("{} has no direct provider", request.type_name)))?;
-        let job = Job { session: &self.session, request };
-        let identifier = match *mutation {
-            Mutation::Create { properties } => provider.create(&job, properties.expose()).await?,
+        let Self { session, responses, made_keys } = self;
+        let job = |identifier| Job { session, responses, made_keys, identifier, request };
+        match *mutation {
+            Mutation::Create { properties } => {
+                let Created { identifier, data } = provider.create(&job(None), properties.expose()).await?;
+                Ok(Outcome { identifier: Some(identifier), data: Some(data) })
+            }
             Mutation::Update { identifier, before, after } => {
-                provider.update(&job, before.expose(), after.expose()).await?;
-                identifier.clone()
+                provider.update(&job(Some(identifier)), before.expose(), after.expose()).await?;
+                let unchanged = Data { attributes: Revealed::default(), no_echo: false };
+                Ok(Outcome { identifier: Some(identifier.clone()), data: Some(unchanged) })
             }
-            Mutation::Delete { properties, .. } => {
-                return provider.delete(&job, properties.expose()).await.map(|()| Outcome::default());
+            Mutation::Delete { identifier, properties } => {
+                provider.delete(&job(Some(identifier)), properties.expose()).await.map(|()| Outcome::default())
             }
-            Mutation::Patch { .. } => {
-                return Err(Failure::rejected(format!("{} cannot be patched", request.type_name)));
-            }
-        };
-        // `Id` is the only attribute that CloudFormation has for any of these types.
-        let data = Data { attributes: Revealed::new(json!({"Id": identifier})), no_echo: false };
-        Ok(Outcome { identifier: Some(identifier), data: Some(data) })
+            Mutation::Patch { .. } => Err(Failure::rejected(format!("{} cannot be patched", request.type_name))),
+        }
     }
 }
 
 #[async_trait]
 impl Provider for DirectCalls {
+    async fn lookalikes(
+        &self,
+        type_name: &TypeName,
+        properties: &Revealed,
+    ) -> Result<Option<Vec<Identifier>>, Failure> {
+        let Some(provider) = provider_of(type_name) else { return Ok(None) };
+        provider.lookalikes(&self.session, properties.expose()).await
+    }
+
     async fn start(&self, request: &Request<'_>, mutation: &Mutation<'_>) -> Result<Progress, Failure> {
         request.within_timeout(self.carry_out(request, mutation)).await.map(Progress::Done)
     }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::{DirectProvider, Job, required, text};
+use super::{Created, DirectProvider, Job, required, text};
 use crate::aws::{CallError, Service, xml};
 use crate::names::Identifier;
 use crate::provider::{Cause, Failure};
@@ -76,7 +76,7 @@ impl DirectProvider for NetworkAclEntry {
         ]
     }
 
-    async fn create(&self, job: &Job<'_>, properties: &Json) -> Result<Identifier, Failure> {
+    async fn create(&self, job: &Job<'_>, properties: &Json) -> Result<Created, Failure> {
         let slot = Slot::of(properties)?;
         let Slot { acl, number, egress } = &slot;
         let failed = |error: CallError| match job.failed(&error) {
@@ -99,7 +99,7 @@ impl DirectProvider for NetworkAclEntry {
             },
         };
         if is_ours {
-            Ok(Identifier::new(format!("{acl}|{number}|{egress}")))
+            Ok(Identifier::new(format!("{acl}|{number}|{egress}")).into())
         } else {
             Err(Failure::new(Cause::AlreadyExists, format!("rule {number} of {acl} already exists")))
         }

@@ -144,7 +144,7 @@ impl FastProvider {
                 Some(json!({"op": "add", "path": format!("/{name}"), "value": properties.get(name)?}))
             });
         let patch = serde_json::from_value(later.collect()).map_err(|error| Failure::rejected(error.to_string()))?;
-        let request = Request { verb: Verb::Update, ..*request };
+        let request = Request { verb: Verb::Update, others: Vec::new(), ..*request };
         match self
             .cloud_control
             .start(&request, &Mutation::Patch { identifier: &named.identifier, patch: &patch })

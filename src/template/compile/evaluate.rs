@@ -93,16 +93,18 @@ impl Scope<'_, '_> {
         match value.as_text() {
             Some(text) => Ok(text.to_owned()),
             None if self.is_assumed(value) => Ok(format!("unknown{}", span.start())),
+            None if let Some(stack) = self.stack_given(value) => self.input_text(&stack, value, span, subject),
             None => Err(self.mistake(span, unfit(value, subject, "a string"))),
         }
     }
 
-    /// Whether a value is unknown only because this run goes without some parameters.
+    /// Whether a value is unknown only because this run goes without some parameters, or without a deploy.
     pub fn is_assumed(&self, value: &Value) -> bool {
         self.assumes_parameters()
             && value.is_opaque()
             && value.has_unknown()
-            && value.reads().into_iter().all(|read| !matches!(read, Reference::Resource { .. }))
+            && (value.reads().into_iter().all(|read| !matches!(read, Reference::Resource { .. }))
+                || self.stack_given(value).is_some())
     }
 
     /// The items of a function's argument, which must be written as a list of `N`.

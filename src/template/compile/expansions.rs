@@ -44,8 +44,8 @@ impl Scope<'_, '_> {
             }
             if value.is_opaque() {
                 let span = self.place_of(entry, std::slice::from_ref(name)).value;
-                let subject = format!("{name} in {}", self.place.address_of(&entry.key));
-                *value = self.assume_length(std::mem::take(value), &subject, span)?;
+                let address = self.place.address_of(&entry.key);
+                *value = self.assume_length(&address, std::mem::take(value), &format!("{name} in {address}"), span)?;
             }
             parts += value.as_list().map_or(0, <[Value]>::len);
         }

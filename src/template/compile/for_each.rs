@@ -75,6 +75,10 @@ impl<'a> Scope<'_, 'a> {
                 self.lacks_names = true;
                 vec![value]
             }
+            value if let Some(stack) = self.stack_given(&value) => {
+                let items = self.assume_length(&stack, value, "the collection of Fn::ForEach", node.span)?;
+                items.as_list().unwrap_or_default().to_vec()
+            }
             value => return Err(self.mistake(node.span, unfit(&value, "the collection of Fn::ForEach", "a list"))),
         };
         items.iter().map(|item| self.require_text(item, node.span, "an item of Fn::ForEach")).collect()

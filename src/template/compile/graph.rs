@@ -9,6 +9,7 @@ use std::collections::{BTreeSet, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, Reversed, Walker};
 
 use super::diagnostics::Diagnostics;
 use crate::error::{Diagnostic, Error, Location, Result};
@@ -54,7 +55,7 @@ impl Graph {
         self.0.keys().skip(length)
     }
 
-    /// Fills in every `depends_on`, and reports the cycles.
+    /// Fills in every `depends_on`, reports the cycles, and holds back what comes after something deferred.
     pub fn link(&self, stack: &mut Stack, diagnostics: &mut Diagnostics, file: &str) -> Result<()> {
         let graph = self.edges();
         let mut stands_for = vec![Vec::new(); graph.node_count()];
@@ -96,7 +97,18 @@ impl Graph {
                 vertex.deployed_as.clone()
             };
         }
+        if let Some(deferred) = &stack.deferred {
+            stack.hold_back(self.deployed_after(|address| deferred.is_unexpanded(address)));
+        }
         Ok(())
+    }
+
+    /// What is deployed for the vertices that `is_start` picks, and for all that come after them.
+    fn deployed_after(&self, is_start: impl Fn(&Address) -> bool) -> Vec<Address> {
+        let graph = self.edges();
+        let mut walk = Dfs::empty(&graph);
+        walk.stack.extend(graph.node_indices().filter(|node| is_start(graph[*node].0)));
+        walk.iter(Reversed(&graph)).flat_map(|node| graph[node].1.deployed_as.clone()).collect()
     }
 
     fn edges(&self) -> Edges<'_> {

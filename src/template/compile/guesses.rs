@@ -8,6 +8,7 @@ use super::graph::resources_read;
 use super::resources::Kind;
 use super::scope::{Scope, Traced};
 use super::{Halt, Run, Step, all};
+use crate::names::Address;
 use crate::stack::Assumption;
 use crate::template::Need;
 use crate::template::tree::Span;
@@ -22,19 +23,16 @@ impl Scope<'_, '_> {
         Ok(equal)
     }
 
-    /// Gives an opaque list a length, and leaves its items opaque.
-    pub fn assume_length(&mut self, list: Value, subject: &str, span: Span) -> Step {
+    /// Gives an opaque list a length, and leaves its items opaque. With no guess, `owner` is deferred.
+    pub fn assume_length(&mut self, owner: &Address, list: Value, subject: &str, span: Span) -> Step {
         let length = match self.guess(&list, span)? {
             Value::List(items) => items.len(),
             _ if self.assumes_parameters() && list.has_unknown() => 1,
             _ if !list.has_unknown() => {
                 return Err(self.mistake(span, format!("{subject} must be a list whose length is known")));
             }
-            _ => {
-                let message = unfit(&list, &format!("the length of {subject}"), "known");
-                let help = "write the list out, with one Ref, Fn::GetAtt or Fn::Select for each item";
-                return Err(self.mistake_with_help(span, message, help));
-            }
+            _ if list.has_secret() => return Err(self.mistake(span, unfit(&list, subject, "known"))),
+            _ => return Err(self.defer(owner, &list)),
         };
         let items =
             (0..length).map(|index| self.apply(Function::Select, vec![index.to_string().into(), list.clone()], span));
@@ -44,7 +42,7 @@ impl Scope<'_, '_> {
         Ok(Value::List(items))
     }
 
-    fn assume(&mut self, assumption: Assumption) {
+    pub fn assume(&mut self, assumption: Assumption) {
         self.trace.assumptions.insert(self.run.assumptions.len());
         self.run.assumptions.push(assumption);
     }
@@ -58,6 +56,16 @@ impl Scope<'_, '_> {
         Ok(assumption)
     }
 
+    /// For assumptions that no resource may be there to check. One about a secret never can be.
+    pub fn check_before_commit(&mut self, indexes: &BTreeSet<usize>) {
+        let assumptions = indexes.iter().filter_map(|index| self.run.assumptions.get(*index));
+        for assumption in assumptions.filter(|it| !it.left.has_secret() && !it.right.has_secret()) {
+            if !self.run.stack.assumptions.contains(assumption) {
+                self.run.stack.assumptions.push(assumption.clone());
+            }
+        }
+    }
+
     /// A resource that an assumption leaves out cannot check it. If no other does, all in its stack do.
     pub fn guard_omissions(&mut self) -> Step<()> {
         let omitted = self.resources.values().filter_map(|resource| match &resource.kind {
@@ -66,6 +74,7 @@ impl Scope<'_, '_> {
         });
         let unchecked: BTreeSet<usize> =
             omitted.flatten().copied().filter(|index| !self.run.checked_assumptions.contains(index)).collect();
+        self.check_before_commit(&(&unchecked | &self.place.trace.assumptions));
         for index in unchecked {
             for position in 0..self.resources.len() {
                 let entry = self.resources.get_index(position).ok_or(Halt)?.1.entry.clone();
@@ -82,6 +91,12 @@ impl Scope<'_, '_> {
 
     /// The value that this is likely to have. It may hold the text of NoEcho parameters.
     fn guess(&mut self, value: &Value, span: Span) -> Step {
+        let likely = self.likely(value, span)?;
+        self.reveal(&likely, span)
+    }
+
+    /// The value with each read that there is a guess for filled in.
+    pub fn likely(&mut self, value: &Value, span: Span) -> Step {
         let guesses = &self.run.facts.guesses;
         if !self.assumes_parameters() {
             let unasked = value.reads().into_iter().filter(|read| !guesses.contains_key(read));
@@ -92,7 +107,6 @@ impl Scope<'_, '_> {
             _ => None,
         };
         // An old value that a function refuses says nothing about the new one.
-        let likely = self.supply(value, &guess_for, span)?;
-        self.reveal(likely.as_ref().unwrap_or(value), span)
+        Ok(self.supply(value, &guess_for, span)?.unwrap_or_else(|| value.clone()))
     }
 }

@@ -1,5 +1,7 @@
 //! Nested stacks, flattened into the stack that declares them.
 
+mod deferral;
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,12 +13,12 @@ use super::parameters::{Argument, Arguments};
 use super::resources::Built;
 use super::scope::{Place, Scope, Traced};
 use super::{Halt, Step, all, placeholder};
-use crate::error::{Diagnostic, Result};
+use crate::error::{Diagnostic, Error, Result};
 use crate::names::{Environment, StackId, StackName};
 use crate::stack::Tags;
 use crate::template::tree::{Content, Entry, Node, Span};
 use crate::template::{Instance, Need, Template, TemplateLocation, limits};
-use crate::value::Value;
+use crate::value::{Attribute, Value};
 
 const PROPERTIES: [&str; 5] = ["TemplateURL", "Parameters", "Tags", "NotificationARNs", "TimeoutInMinutes"];
 
@@ -87,7 +89,7 @@ impl<'a> Scope<'_, 'a> {
 
     fn nested_place(&mut self, entry: &Entry, properties: &Node) -> Step<Place> {
         let [deletion, _] = ["DeletionPolicy", "UpdateReplacePolicy"].map(|name| self.policy(entry, name, false));
-        let tags = properties.get("Tags").map_or_else(|| Ok(Tags::new()), |tags| self.nested_tags(tags));
+        let tags = properties.get("Tags").map_or_else(|| Ok(Tags::new()), |tags| self.nested_tags(entry, tags));
         let notification_arns = match properties.get("NotificationARNs").map(|node| self.evaluate(node)).transpose()? {
             None | Some(Value::Null) => self.place.notification_arns.clone(),
             Some(arns) => arns,
@@ -105,7 +107,8 @@ impl<'a> Scope<'_, 'a> {
         })
     }
 
-    fn nested_tags(&mut self, node: &Node) -> Step<Tags> {
+    fn nested_tags(&mut self, entry: &Entry, node: &Node) -> Step<Tags> {
+        let stack = self.place.address_of(&entry.key);
         const SHAPE: &str = "the Tags of a nested stack must be a list of {Key, Value}";
         let tags = match self.evaluate(node)? {
             Value::Null => Vec::new(),
@@ -114,7 +117,8 @@ impl<'a> Scope<'_, 'a> {
         };
         let pairs = all(tags.iter().map(|tag| {
             let (key, value) = tag.get("Key").zip(tag.get("Value")).ok_or_else(|| self.mistake(node.span, SHAPE))?;
-            let [key, value] = [key, value].map(|part| self.require_text(part, node.span, "a nested stack's tag"));
+            let [key, value] =
+                [key, value].map(|part| self.input_text(&stack, part, node.span, "a nested stack's tag"));
             Ok((key?, value?))
         }))?;
         Ok(pairs.into_iter().collect())
@@ -162,6 +166,12 @@ impl<'a> Scope<'_, 'a> {
         let Some(answer) = self.run.facts.templates.get(&location) else {
             return Err(self.need(Need::Template(location)));
         };
+        if let (Err(error), TemplateLocation::Url { .. }) = (answer, &location) {
+            let (value, causes) = (self.evaluate(url)?, self.causes(entry, error, url.span));
+            if self.defer_unreadable(entry, &value, &causes) {
+                return Err(Halt);
+            }
+        }
         Ok((self.answered(entry, answer, url.span)?, location, lineage))
     }
 
@@ -194,13 +204,20 @@ impl<'a> Scope<'_, 'a> {
         match answer {
             Ok(template) => Ok(template),
             Err(error) => {
-                for cause in error.clone().context(format_args!("nested stack {}", entry.key)).diagnostics {
-                    let location = cause.location.clone().unwrap_or_else(|| self.locate(span));
-                    self.report(cause.at(location));
+                for cause in self.causes(entry, error, span) {
+                    self.report(cause);
                 }
                 Err(Halt)
             }
         }
+    }
+
+    fn causes(&self, entry: &Entry, error: &Error, span: Span) -> Vec<Diagnostic> {
+        let placed = |cause: Diagnostic| {
+            let location = cause.location.clone().unwrap_or_else(|| self.locate(span));
+            cause.at(location)
+        };
+        error.clone().context(format_args!("nested stack {}", entry.key)).diagnostics.into_iter().map(placed).collect()
     }
 
     fn template_location(&mut self, entry: &Entry, url: &Node) -> Step<TemplateLocation> {
@@ -210,12 +227,12 @@ impl<'a> Scope<'_, 'a> {
             return Ok(TemplateLocation::Path(path));
         }
         let value = self.evaluate(url)?;
-        if self.is_assumed(&value) {
+        if self.assumes_parameters() && value.has_unknown() {
             let message = format!("nested stack {} is not checked: its TemplateURL is not known", entry.key);
             return Err(self.report(Diagnostic::warning(message).at(self.locate(url.span))));
         }
-        let text = self.require_text(&value, url.span, "a TemplateURL")?;
         let stack = self.place.address_of(&entry.key);
+        let text = self.input_text(&stack, &value, url.span, "a TemplateURL")?;
         if text.contains("://") {
             return Ok(TemplateLocation::Url { url: text, stack });
         }
@@ -230,7 +247,11 @@ impl<'a> Scope<'_, 'a> {
     }
 
     pub fn nested_output(&mut self, stack: &str, attribute: &str, span: Span) -> Step {
-        let built = match self.build(stack, span) {
+        let built = self.build(stack, span);
+        if let Some(later) = self.deferred_attribute(stack, Attribute::Named(attribute.to_owned())) {
+            return Ok(later);
+        }
+        let built = match built {
             Ok(built) => built,
             // It may have gone unchecked, which leaves its outputs unknown.
             Err(_) if self.assumes_parameters() => return Ok(placeholder()),

@@ -25,7 +25,11 @@ impl Scope<'_, '_> {
     }
 
     fn compile_output(&mut self, entry: &Entry) -> Step<Option<Traced<Value>>> {
-        let Traced { value: Some(output), trace } = self.traced(|scope| scope.output(entry))? else { return Ok(None) };
+        let Traced { value: output, trace } = self.traced(|scope| scope.output(entry))?;
+        if entry.value.entry("Export").is_some() || self.place.address.is_none() {
+            self.check_before_commit(&trace.assumptions);
+        }
+        let Some(output) = output else { return Ok(None) };
         let traced = Traced { value: output.value.clone(), trace };
         if let Some(name) = &output.export
             && self.run.exports.insert(name.clone(), self.place.address.is_some().then(|| traced.clone())).is_some()

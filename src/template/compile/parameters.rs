@@ -176,8 +176,9 @@ impl<'a> Scope<'_, 'a> {
             (None, None) => return Err(self.report_missing_value(entry, caller)),
         };
         self.check_constraints(entry, kind, &given.value)?;
-        let value = self.parameter_value(entry, kind, given.value)?;
-        Ok(Parameter { value: Ok(Traced { value, trace: given.trace }), item_type: kind.item, is_assumed })
+        let mut value = self.traced(|scope| scope.parameter_value(entry, kind, given.value))?;
+        value.trace.include(&given.trace);
+        Ok(Parameter { value: Ok(value), item_type: kind.item, is_assumed })
     }
 
     fn parameter_type(&mut self, entry: &'a Entry) -> Step<ParameterType<'a>> {

@@ -94,9 +94,9 @@ impl Scope<'_, '_> {
             }
             (Kind::Ordinary(_), _) => self.admit(Reference::Resource { address, attribute }.into(), span),
             (Kind::Nested, _) => Ok(self.nested_identity(name).1.as_str().into()),
-            (Kind::Expansion(..), None | Some("Id")) => match &*self.build(name, span)? {
-                Built::Expansion(reference) => self.copy(reference.clone(), span),
-                _ => Err(Halt),
+            (Kind::Expansion(..), None | Some("Id")) => match self.build(name, span).as_deref() {
+                Ok(Built::Expansion(reference)) => self.copy(reference.clone(), span),
+                _ => self.deferred_attribute(name, Attribute::Ref).ok_or(Halt),
             },
             (Kind::Expansion(..), Some(attribute)) => {
                 Err(self.unknown_attribute(name, attribute, &["Id".into()], span))

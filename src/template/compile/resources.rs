@@ -120,8 +120,10 @@ impl Scope<'_, '_> {
             return Ok(Kind::Omitted);
         }
         let type_name = node.spelling().ok_or_else(|| self.mistake(node.span, "Type must be a plain string"))?;
-        if let Some(kind) = Kind::built_in(type_name) {
-            return Ok(kind);
+        match Kind::built_in(type_name) {
+            Some(Kind::WaitHandle) if !self.run.inputs.without_signals => {}
+            Some(kind) => return Ok(kind),
+            None => {}
         }
         let schema = self.schema(&TypeName::new(type_name), node.span)?;
         match schema.route() {
@@ -187,7 +189,11 @@ impl Scope<'_, '_> {
         }
         let (entry, kind) = (resource.entry.clone(), resource.kind.clone());
         self.in_progress.push(entry.key.clone());
-        let built = self.traced(|scope| scope.descend(span, |scope| scope.build_kind(&entry, kind)));
+        let built = self.traced(|scope| {
+            let built = scope.descend(span, |scope| scope.build_kind(&entry, kind));
+            scope.place_if_deferred(&entry);
+            built
+        });
         let built = built.map(|built| Rc::new(built.value));
         self.in_progress.pop();
         self.resources.get_mut(name).ok_or(Halt)?.progress = Progress::Done(built.clone());
@@ -250,8 +256,8 @@ impl Scope<'_, '_> {
             return;
         }
         let mut uses = Vec::new();
-        if matches!(kind, Some(Kind::WaitCondition | Kind::WaitHandle)) {
-            uses.push((entry.key_span, "is a WaitCondition or its handle"));
+        if matches!(kind, Some(Kind::WaitCondition)) {
+            uses.push((entry.key_span, "is a WaitCondition"));
         } else if let Some(policy) = entry.value.entry("CreationPolicy") {
             let value = self.traced(|scope| scope.evaluate(&policy.value));
             if value.is_ok_and(|policy| policy.value.as_map().is_some_and(|fields| !fields.is_empty())) {

@@ -37,7 +37,7 @@ fn case(text: impl Into<String>) -> Case {
         without_signals: false,
         missing_parameters: MissingParameters::Refuse,
         children: BTreeMap::new(),
-        facts: Facts::default(),
+        facts: Facts { catalog: crate::provider::with_direct_types(Default::default()), ..Facts::default() },
     }
 }
 

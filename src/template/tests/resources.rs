@@ -106,7 +106,7 @@ Resources:
 
 #[test]
 fn signals_need_the_flag_and_then_keep_their_order() {
-    case(SIGNALS).refused(&["--without-signals"; 4]);
+    case(SIGNALS).refused(&["--without-signals"; 3]);
     let stack = case(SIGNALS).with(|case| case.without_signals = true).stack();
     assert_eq!(addresses(&stack), ["After", "Host"]);
     assert_eq!(depends_on(&stack.resources["After"]), ["Host"]);
@@ -137,7 +137,7 @@ fn an_expansion_becomes_parts_that_its_readers_wait_for() {
 #[test]
 fn an_expansion_over_an_unknown_list_takes_its_length_from_a_guess() {
     let imported = || policy("!Split [',', !ImportValue roles]");
-    imported().refused(&["the length of Roles in Policy must be known"]);
+    assert!(imported().stack().defers(&crate::names::Address::new("Policy[api]")));
     let read = Reference::Export(crate::names::ExportName::new("roles"));
     let stack = imported().with(|case| drop(case.facts.guesses.insert(read, Some("a,b".into())))).stack();
     let parts: Vec<_> = stack.resources.values().filter(|resource| resource.expanded_from.is_some()).collect();

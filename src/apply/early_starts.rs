@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::Speed;
 use super::scheduler::Moment;
 use crate::plan::{Action, Change, ResourceRef, Wiring};
 use crate::provider::is_iam;
@@ -17,14 +18,13 @@ pub struct EarlyStarts<'a> {
 }
 
 impl<'a> EarlyStarts<'a> {
-    pub fn new(wiring: &Wiring<'a>, changes: &HashMap<ResourceRef<'a>, &Change>) -> Self {
+    pub fn new(wiring: &Wiring<'a>, changes: &HashMap<ResourceRef<'a>, &Change>, speed: Speed) -> Self {
         let mut starts = Self::default();
         for (reader, declared) in wiring.declarations() {
             if !changes.get(&reader).is_some_and(|change| may_start_early(declared, change)) {
                 continue;
             }
-            // A policy only names a resource, which need not work yet.
-            let enough = if is_iam(&declared.type_name) { Moment::Named } else { Moment::Usable };
+            let enough = enough_for(declared, speed);
             let awaited = wiring.targets[reader.stack].stack.awaited.get(reader.address);
             let mut needs = BTreeMap::new();
             for (source, attribute) in declared.reads().into_iter().flat_map(|read| wiring.sources(reader.stack, read))
@@ -50,6 +50,13 @@ impl<'a> EarlyStarts<'a> {
     pub fn has_early_reader(&self, source: ResourceRef<'a>) -> bool {
         self.sources.contains(&source)
     }
+}
+
+/// A policy only names a resource, which need not work yet, and IAM knows its own changes at once.
+/// But it refuses a role that trusts a principal which has not spread, and only `--fast` takes that retry.
+fn enough_for(reader: &Declaration, speed: Speed) -> Moment {
+    let may_be_refused = reader.type_name.as_str() == "AWS::IAM::Role";
+    if is_iam(&reader.type_name) && (speed.fast || !may_be_refused) { Moment::Named } else { Moment::Usable }
 }
 
 /// If the source fails late, a rollback must be able to undo what the reader did. It cannot bring

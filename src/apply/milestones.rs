@@ -115,9 +115,7 @@ impl Task<'_> {
             }
         };
         if is_iam(request.type_name) {
-            if self.context.speed.fast {
-                self.share(Moment::Named, preview.clone());
-            }
+            self.share(Moment::Named, preview.clone());
             sleep(self.context.speed.iam_wait).await;
         }
         self.share(Moment::Usable, preview);

@@ -37,7 +37,11 @@ impl<'a> Timing<'a> {
             Speed { early_starts: speed.early_starts && is_deploy, no_wait: speed.no_wait && is_deploy, ..speed };
         Self {
             speed,
-            early_starts: if speed.early_starts { EarlyStarts::new(wiring, changes) } else { EarlyStarts::default() },
+            early_starts: if speed.early_starts {
+                EarlyStarts::new(wiring, changes, speed)
+            } else {
+                EarlyStarts::default()
+            },
             leaving: Leaving::default(),
             iam_timer: IamTimer::new(speed.iam_wait, wiring),
             leave: wiring.targets.iter().map(|_| CancellationToken::new()).collect(),

@@ -49,6 +49,11 @@ impl CloudControl {
         self.endpoint.limiter.call_if_plentiful(urgency, || call(&self.endpoint.client)).await
     }
 
+    /// See [`Poller::hurry`].
+    pub fn hurry(&self) {
+        self.poller.hurry();
+    }
+
     /// The operation's last event. An error means that its status cannot be had.
     pub async fn wait(&self, watch: Watch<'_>) -> Result<ProgressEvent, CallError> {
         self.poller.wait(watch).await

@@ -21,6 +21,8 @@ use crate::names::{Ticket, TypeName};
 pub const PAGE_SIZE: u8 = 100;
 /// What each operation adds to the budget that all of them poll from.
 const CALLS_EARNED: usize = 24;
+/// In a hurry, operations are looked at as if this many looks were always left, while the quota allows.
+const HURRIED_LOOKS: usize = 100;
 /// A sweep is worth it if each of its pages saves more than this many status calls.
 const PAGE_WORTH: usize = 2;
 /// The shares of a known quota that sweeps may take, while other calls wait and while none does.
@@ -80,6 +82,7 @@ struct Listing {
 struct State {
     watched: usize,
     budget: usize,
+    is_hurried: bool,
     endings: HashMap<Kind, Ending>,
     sweeps: Sweeps,
     last_sweep: Option<Instant>,
@@ -118,6 +121,11 @@ impl State {
 impl Poller {
     pub fn new(requests: Arc<dyn Requests>, limiter: Limiter) -> Self {
         Self(Arc::new(Shared { requests, limiter, state: Mutex::default(), listings: watch::Sender::new(None) }))
+    }
+
+    /// Spends more calls from now on, to notice an end within about 3% of the operation's time.
+    pub fn hurry(&self) {
+        self.state().is_hurried = true;
     }
 
     /// The operation's last event, or the error that keeps its status from being read.
@@ -282,6 +290,8 @@ impl<'a> Watcher<'a> {
         } else {
             state.budget / state.watched
         };
+        let looks_are_cheap = !scarce && (state.sweeps_pay() && !self.unlisted || state.watched <= PAGE_WORTH);
+        let looks_left = if state.is_hurried && looks_are_cheap { looks_left.max(HURRIED_LOOKS) } else { looks_left };
         let age = self.last_seen_running - self.started;
         self.last_seen_running + cadence::pause(age, looks_left, state.endings.get(&self.watch.kind).copied())
     }

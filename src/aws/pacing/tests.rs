@@ -256,6 +256,18 @@ async fn a_lone_slow_operation_is_cheap() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn in_a_hurry_a_lone_operation_is_noticed_soon() {
+    for duration in [8.0, 45.0, 131.0] {
+        let (cloud, started) = (Cloud::new(Behaviour::default()), Instant::now());
+        let poller = Poller::new(cloud.clone(), cloud.limiter.clone());
+        poller.hurry();
+        poller.wait(watch(&cloud.create(duration, Urgency::default()).await, Urgency::default())).await.unwrap();
+        let calls = cloud.ledger.lock().unwrap().calls;
+        assert!(started.elapsed() < seconds(duration * 1.03 + 0.1) && calls < 200, "{duration} s: {calls} calls");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_chain_learns_when_its_operations_end() {
     for (duration, bar) in [(0.0, 1.4), (0.5, 1.1), (3.0, 1.04), (40.0, 1.05)] {
         let cost = deploy(Behaviour::default(), &chain(20, duration)).await;

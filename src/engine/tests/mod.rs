@@ -2,6 +2,7 @@
 
 mod echoes;
 mod exports;
+mod fast;
 mod faults;
 mod formats;
 mod going_back;
@@ -9,6 +10,7 @@ mod leaks;
 mod losses;
 mod secrets;
 mod simulation;
+mod speed;
 mod stacks;
 mod templates;
 mod truth;

@@ -138,6 +138,15 @@ pub fn while_busy(error: &CallError) -> Duration {
     if is_crowded || is_among(BUSY, error) { BUSY_PATIENCE } else { Duration::ZERO }
 }
 
+/// Calls `is_so` until it holds. The services that are asked allow hundreds of such reads a second,
+/// and these waits are short, so the pause need not grow.
+pub async fn until<F: Future<Output = Called<bool>>>(is_so: impl Fn() -> F) -> Called<()> {
+    while !is_so().await? {
+        sleep(FIRST_PAUSE).await;
+    }
+    Ok(())
+}
+
 /// Makes the calls again for as long as `patience` allows for their error.
 pub async fn patiently<T, F: Future<Output = Called<T>>>(
     patience: impl Fn(&CallError) -> Duration,

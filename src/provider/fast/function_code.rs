@@ -10,9 +10,9 @@ use serde_json::json;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::api::{Api, Called};
+use super::api::{Api, Called, until};
 use super::resource::{Uncovered, strictly};
-use crate::aws::{Call, CallError, Fault, Service, wait_for};
+use crate::aws::{Call, CallError, Fault, Service};
 use crate::value::Json;
 
 pub const TYPE_NAME: &str = "AWS::Lambda::Function";
@@ -87,16 +87,16 @@ impl NewCode {
     pub async fn send(&self, api: &Api, name: &str) -> Called<()> {
         let update = Call::rest(Service::Lambda, Method::PUT, &["2015-03-31", "functions", name, "code"]);
         api.send(update.body(&self.request)).await?;
-        wait_for(|| async {
+        until(|| async {
             let function = describe(api, name).await?;
             let text = |field: &str| function.get("Configuration")?.get(field)?.as_str();
             match text("LastUpdateStatus") {
-                Some("InProgress") => Ok(None),
+                Some("InProgress") => Ok(false),
                 Some("Failed") => {
                     let reason = text("LastUpdateStatusReason").unwrap_or("no reason was given");
                     Err(CallError::new(Fault::Refused, format!("Lambda did not take the new code: {reason}")))
                 }
-                _ => Ok(Some(())),
+                _ => Ok(true),
             }
         })
         .await

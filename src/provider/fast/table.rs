@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::api::{Api, Called, unless_missing};
+use super::api::{Api, Called, unless_missing, until};
 use super::resource::{Evidence, Kind, Resource, Tag, Tags, TakenName, parse};
-use crate::aws::{CallError, Fault, Service, paginate, wait_for};
+use crate::aws::{CallError, Fault, Service, paginate};
 use crate::value::Json;
 
 pub const KIND: Kind = Kind {
@@ -143,12 +143,12 @@ impl Table {
 
     /// Until then DynamoDB refuses changes, and may not show the tags.
     async fn until_made(&self, api: &Api) -> Called<()> {
-        wait_for(|| async {
+        until(|| async {
             let described = self.on_table(api, "DescribeTable").await?;
             let indexes = described.pointer("/Table/GlobalSecondaryIndexes").and_then(Json::as_array);
             let of_indexes = indexes.into_iter().flatten().filter_map(|index| index.get("IndexStatus"));
             let mut statuses = described.pointer("/Table/TableStatus").into_iter().chain(of_indexes);
-            Ok(statuses.all(|status| status != "CREATING").then_some(()))
+            Ok(statuses.all(|status| status != "CREATING"))
         })
         .await
     }
@@ -216,7 +216,6 @@ impl Resource for Table {
     /// The name stays taken while the table is DELETING.
     async fn delete(&self, api: &Api) -> Called<()> {
         self.on_table(api, "DeleteTable").await?;
-        wait_for(|| async { Ok(unless_missing(self.on_table(api, "DescribeTable").await)?.is_none().then_some(())) })
-            .await
+        until(|| async { Ok(unless_missing(self.on_table(api, "DescribeTable").await)?.is_none()) }).await
     }
 }

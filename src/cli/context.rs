@@ -20,13 +20,13 @@ use crate::assembly::{Bundling, Closure};
 use crate::aws::{self, Cloud, Session};
 use crate::engine::{Consent, Engine, Options};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
+use crate::files::{LOCAL_FOLDER, cache_folder};
 use crate::local::LocalCloud;
 use crate::names::{AccountId, Region, StackKey};
 use crate::source::{Project, Selection, SourceDefaults};
 use crate::state::Stored;
 use crate::store::FolderStore;
 
-const LOCAL_FOLDER: &str = ".cloudlane";
 const LEASE_SECONDS: std::ops::RangeInclusive<u64> = 1..=86_400;
 
 #[derive(Args)]
@@ -38,7 +38,7 @@ pub struct Global {
     /// Use the simulated cloud built into cloudlane, kept in ./.cloudlane: no account and no network
     #[arg(long, global = true)]
     local: bool,
-    /// The environment of a project
+    /// The environment of a project, or of samconfig.toml
     #[arg(long, global = true, value_name = "NAME")]
     env: Option<String>,
     /// Refuse credentials for any other account; offline, the account to assume
@@ -81,15 +81,24 @@ pub struct Connection {
 impl Context {
     /// For a command without a SOURCE, to which the settings of this folder apply.
     pub async fn connect(&self, options: Options) -> Result<Connection> {
-        self.connect_for(&Selection { env: self.global.env.clone(), ..Selection::of(".") }, options).await
+        let here = Selection { env: self.global.env.clone(), ..Selection::of(".") };
+        self.connect_with(&here, here.ambient_defaults()?, options).await
     }
 
     /// What the flags leave open, the source's own settings say.
     pub async fn connect_for(&self, selection: &Selection, options: Options) -> Result<Connection> {
+        self.connect_with(selection, selection.defaults()?, options).await
+    }
+
+    async fn connect_with(
+        &self,
+        selection: &Selection,
+        defaults: SourceDefaults,
+        options: Options,
+    ) -> Result<Connection> {
         let pace = if self.global.local { speed::local_pace()?.unwrap_or_default() } else { 1.0 };
         let speed = speed::with_variables(options.speed, pace)?;
         let options = Options { lease: lease()?.unwrap_or(options.lease), speed, ..options };
-        let defaults = selection.defaults()?;
         let region = self.global.region.as_ref().or(defaults.region.as_ref());
         let (session, state, schema_cache) =
             if self.global.local { self.local(region)? } else { self.remote(region, &defaults).await? };
@@ -224,7 +233,7 @@ fn make_ignored_folder(folder: &Path) -> std::io::Result<()> {
 /// An emulator's schemas must never pass for those of AWS, or of another emulator.
 fn schema_cache(endpoint: Option<&str>) -> Option<PathBuf> {
     let source = endpoint.map_or_else(|| "aws".to_owned(), |endpoint| hex::encode(Sha256::digest(endpoint)));
-    Some(dirs::cache_dir()?.join("cloudlane").join("schemas").join(source))
+    Some(cache_folder()?.join("schemas").join(source))
 }
 
 fn lease() -> Result<Option<Duration>> {

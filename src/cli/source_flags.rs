@@ -16,7 +16,7 @@ const TEMPLATE_ENDINGS: [&str; 4] = ["json", "template", "yaml", "yml"];
 
 #[derive(Args)]
 pub struct Source {
-    /// A template, a folder with cloudlane.toml or cdk.json, or a cloud assembly [default: the current folder]; then stacks of an app
+    /// A template, a folder with cloudlane.toml, cdk.json or template.yaml, or a cloud assembly [default: the current folder]; then stacks of an app
     #[arg(value_name = "SOURCE | STACK", value_hint = ValueHint::AnyPath)]
     pub words: Vec<PathBuf>,
     /// The name of a template's stack, or a stack to select from an app [default for an app: all]

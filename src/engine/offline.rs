@@ -18,8 +18,8 @@ pub async fn compile_offline(
     selection: &Selection,
     overrides: &StackOverrides,
     environment: &Environment,
+    host: &OfflineHost<'_>,
 ) -> Result<Vec<(StackSource, Compiled)>> {
-    let host = &OfflineHost { state: None, note: &|_| () };
     let (mut stacks, mut mistakes) = (Vec::new(), Vec::new());
     for source in selection.sources(environment, Cloud::Offline, &overrides.parameters).await? {
         let inputs = Inputs {

@@ -4,12 +4,12 @@ use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
 
 use super::project::PROJECT_FILE;
+use super::sam_folder::template_in;
 use crate::assembly::{APP_SETTINGS, MANIFEST};
 use crate::error::{Error, Result, nearest};
 use crate::files::unreadable;
 
-const EXPECTED: &str =
-    "name a template, a folder with cloudlane.toml or cdk.json, or a synthesized cloud assembly such as cdk.out";
+const EXPECTED: &str = "name a template, a folder with cloudlane.toml, cdk.json or template.yaml, or a synthesized cloud assembly such as cdk.out";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SourceKind {
@@ -41,6 +41,9 @@ fn classify_folder(folder: &Path) -> Result<SourceKind> {
     if folder.join(MANIFEST).is_file() {
         return Ok(SourceKind::Assembly(folder.to_owned()));
     }
+    if let Some(template) = template_in(folder) {
+        return Ok(SourceKind::Template(template));
+    }
     let names = names_in(folder);
     let is_yaml = |name: &&String| name.ends_with(".yaml") || name.ends_with(".yml");
     let help = match names.iter().find(|name| name.contains("template")).or_else(|| names.iter().find(is_yaml)) {
@@ -48,8 +51,11 @@ fn classify_folder(folder: &Path) -> Result<SourceKind> {
         None => EXPECTED.to_owned(),
     };
     let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
-    Err(Error::bad_input(format!("the folder {} has neither {APP_SETTINGS} nor {MANIFEST}", folder.display()))
-        .help(help))
+    Err(Error::bad_input(format!(
+        "the folder {} has no template.yaml, {PROJECT_FILE}, {APP_SETTINGS} or {MANIFEST}",
+        folder.display()
+    ))
+    .help(help))
 }
 
 fn missing(path: &Path) -> Error {
@@ -62,7 +68,7 @@ fn missing(path: &Path) -> Error {
     Error::bad_input(format!("{} does not exist", path.display())).help(help)
 }
 
-fn folder_of(file: &Path) -> &Path {
+pub(super) fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
@@ -89,7 +95,14 @@ mod tests {
         assert_eq!(kind("app/cdk.json").unwrap(), SourceKind::App(folder.join("app")));
         assert_eq!(kind("out").unwrap(), SourceKind::Assembly(folder.join("out")));
         assert_eq!(kind("shop.yaml").unwrap(), SourceKind::Template(folder.join("shop.yaml")));
+        for name in ["template.json", "template.yml", "template.yaml", ".aws-sam/build/template.yaml"] {
+            folder.write(&format!("sam/{name}"), "");
+            assert_eq!(kind("sam").unwrap(), SourceKind::Template(folder.join("sam").join(name)));
+        }
         assert_says(&bad_input(kind("shop.yml")), &["shop.yml does not exist", "did you mean", "shop.yaml?"]);
-        assert_says(&bad_input(classify(folder.path())), &["neither cdk.json nor manifest.json", "shop.yaml"]);
+        assert_says(
+            &bad_input(classify(folder.path())),
+            &["no template.yaml, cloudlane.toml, cdk.json or manifest.json", "shop.yaml"],
+        );
     }
 }

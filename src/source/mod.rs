@@ -6,6 +6,8 @@ mod cdk_tests;
 mod kind;
 mod project;
 mod reset;
+mod sam_folder;
+mod samconfig;
 mod selection;
 mod transform;
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{AppStacks, Project, SourceKind, StackSource, classify};
+use super::kind::folder_of;
+use super::samconfig::SamConfig;
+use super::{AppStacks, Project, SourceKind, StackSource, classify, sam_folder};
 use crate::assembly::{APP_SETTINGS, App, AppOptions, AppSettings, Assembly, Bundling, Closure, Picks, Wanted};
 use crate::aws::Cloud;
 use crate::error::{Diagnostic, Error, Result};
@@ -53,13 +55,40 @@ impl Selection {
     }
 
     pub fn defaults(&self) -> Result<SourceDefaults> {
+        if let Some(SamConfig { region, profile, .. }) = self.sam_config()? {
+            return Ok(SourceDefaults { region, profile, ..SourceDefaults::default() });
+        }
         match (self.project()?, &self.env) {
             (Some(project), _) => Ok(project.defaults),
             (None, Some(name)) => {
                 Err(Error::bad_input(format!("--env {name} names nothing, since this is no project"))
-                    .help("run it in the folder of a cloudlane.toml, or name that folder"))
+                    .help("run it in the folder of a cloudlane.toml or a samconfig.toml, or name that folder"))
             }
             (None, None) => Ok(SourceDefaults { profile: self.app_settings()?.profile, ..SourceDefaults::default() }),
+        }
+    }
+
+    /// For a command that is given no SOURCE. A stack's name means the same in a SAM folder as in any other,
+    /// unless `--env` asks for that folder's settings.
+    pub fn ambient_defaults(&self) -> Result<SourceDefaults> {
+        match (self.kind(), &self.env) {
+            (Ok(SourceKind::Template(_)), None) => Ok(SourceDefaults::default()),
+            _ => self.defaults(),
+        }
+    }
+
+    /// Whether the source names its one stack itself.
+    pub fn has_stack_name(&self) -> Result<bool> {
+        Ok(self.sam_config()?.is_some_and(|config| config.stack_name.is_some()))
+    }
+
+    /// That of a folder with a template. A file has the one beside it only with `--env`, so that a command
+    /// which names a file does what its flags say and no more.
+    fn sam_config(&self) -> Result<Option<SamConfig>> {
+        match (self.kind(), self.env.as_deref()) {
+            (Ok(SourceKind::Template(_)), env) if self.source.is_dir() => SamConfig::read(&self.source, env),
+            (Ok(SourceKind::Template(file)), env @ Some(_)) => SamConfig::read(folder_of(&file), env),
+            _ => Ok(None),
         }
     }
 
@@ -90,8 +119,10 @@ impl Selection {
             return project.sources(self, environment, cloud, parameters).await;
         }
         if let SourceKind::Template(path) = self.kind()? {
+            let config = self.sam_config()?.unwrap_or_default();
+            let path = config.template.clone().filter(|_| self.source.is_dir()).unwrap_or(path);
             let (template, key) = (Template::read(&path)?, self.only_stack(environment, &path)?);
-            return Ok(vec![StackSource::of_template(key, template, parameters.clone())]);
+            return Ok(vec![sam_folder::source(key, template, config, parameters)]);
         }
         let stacks = self.app_stacks(environment, cloud, Bundling::All, Closure::WithDependencies).await?;
         stacks.enter(cloud).await?;
@@ -101,7 +132,9 @@ impl Selection {
     /// The stacks to destroy, and any warning of what the selection takes in.
     pub async fn keys(&self, environment: &Environment, cloud: Cloud<'_>) -> Result<(Vec<StackKey>, Vec<Diagnostic>)> {
         match self.kind()? {
-            SourceKind::Template(path) if self.stacks.is_empty() => return Err(needs_a_name(&path)),
+            SourceKind::Template(path) if self.stacks.is_empty() => {
+                return Ok((vec![self.only_stack(environment, &path)?], Vec::new()));
+            }
             SourceKind::Template(_) => return Ok((named(&self.stacks, environment)?, Vec::new())),
             SourceKind::Project(folder) => {
                 let project = Project::read(&folder, self.env.as_deref())?;
@@ -146,7 +179,9 @@ impl Selection {
     }
 
     fn only_stack(&self, environment: &Environment, template: &Path) -> Result<StackKey> {
-        match named(&self.stacks, environment)?.as_slice() {
+        let own = self.sam_config()?.and_then(|config| config.stack_name);
+        let names = if self.stacks.is_empty() { own.as_slice() } else { &self.stacks };
+        match named(names, environment)?.as_slice() {
             [] => Err(needs_a_name(template)),
             [key] => Ok(key.clone()),
             _ => Err(Error::bad_input("a template makes one stack, but --stack was given more than once")),

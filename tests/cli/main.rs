@@ -9,11 +9,14 @@ mod import;
 mod injection;
 mod offline;
 mod operating;
+mod packaging;
 mod plan;
 #[cfg(unix)]
 mod process;
 mod projects;
+mod python;
 mod readme;
+mod sam;
 mod sandbox;
 mod saved_plans;
 mod secrets;

@@ -10,7 +10,7 @@ use crate::cli::flags::{Applying, ParameterFlags, Source};
 use crate::cli::screen::Stream;
 use crate::engine::{Consent, Job};
 use crate::error::{Error, Result, Severity};
-use crate::source;
+use crate::source::{self, SourceKind};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,9 +37,14 @@ pub struct Destroy {
 
 impl Destroy {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let by_name = self.source.has_only_names() && source::classify(Path::new(".")).is_err();
+        // A name alone means the same in every folder, unless it may select from an app.
+        let by_name = self.source.has_only_names()
+            && match source::classify(Path::new(".")) {
+                Ok(SourceKind::Template(_)) => !self.source.stacks.is_empty(),
+                kind => kind.is_err(),
+            };
         if by_name && self.source.stacks.is_empty() {
-            return Err(Error::bad_input("no stack was named, and this folder holds no CDK app")
+            return Err(Error::bad_input("no stack was named, and this folder holds no app")
                 .help("pass --stack NAME; `cloudlane state list` shows the stacks"));
         }
         let no_echo = self.no_echo.parse()?;
@@ -47,7 +52,8 @@ impl Destroy {
         if self.force {
             options.consent = Consent::Given;
         }
-        let connection = context.connect_for(&selection, options).await?;
+        let connection =
+            if by_name { context.connect(options).await? } else { context.connect_for(&selection, options).await? };
         let environment = connection.accounts.default_environment();
         let stacks = if by_name {
             crate::source::named(&self.source.stacks, &environment)?

@@ -6,7 +6,7 @@ use secrecy::ExposeSecret;
 use crate::cli::context::Context;
 use crate::cli::flags::{Source, Values};
 use crate::cli::screen::Stream;
-use crate::engine::compile_offline;
+use crate::engine::{OfflineHost, compile_offline};
 use crate::error::Result;
 use crate::local::LocalCloud;
 use crate::names::{AccountId, Environment};
@@ -51,11 +51,13 @@ impl Offline {
         let placeholders = Placeholders {
             account: account.is_none().then(|| environment.account.to_string()),
             region: region.is_none().then(|| environment.region.to_string()),
-            stack: (is_template && selection.stacks.is_empty()).then(|| PLACEHOLDER_STACK.to_owned()),
+            stack: (is_template && selection.stacks.is_empty() && !selection.has_stack_name()?)
+                .then(|| PLACEHOLDER_STACK.to_owned()),
         };
         selection.stacks.extend(placeholders.stack.clone());
 
-        let stacks = compile_offline(&selection, &overrides, &environment).await?;
+        let host = OfflineHost { state: global.state(&defaults), note: &|text| context.screen.say(text) };
+        let stacks = compile_offline(&selection, &overrides, &environment, &host).await?;
         for (_, compiled) in &stacks {
             compiled.no_echo.iter().for_each(|(_, text)| context.screen.redactor.add(text.expose_secret()));
             context.screen.diagnose(Stream::Messages, &compiled.warnings);

@@ -34,9 +34,9 @@ pub fn locate(turn: &Turn<'_>, template: &Template) -> Result<Template> {
 }
 
 fn located(turn: &Turn<'_>, template: &Template, resource: &Entry, properties: &Node) -> Result<Node> {
-    let (expander, mut properties) = (turn.expander, properties.clone());
-    let Some(written) = properties.get("Location").cloned() else { return Ok(properties) };
-    let location = turn.write_out(template, &written)?;
+    let expander = turn.expander;
+    let Some(written) = properties.get("Location") else { return Ok(properties.clone()) };
+    let location = turn.write_out(template, written)?;
     let part = |name| location.get(name).and_then(Node::spelling);
     let url = match (location.spelling(), part("ApplicationId").zip(part("SemanticVersion"))) {
         (Some(path), _) if !path.contains("://") => return Ok(properties.with("Location", location)),
@@ -50,10 +50,6 @@ fn located(turn: &Turn<'_>, template: &Template, resource: &Entry, properties: &
             }
             // The application's code is in a bucket of AWS's, which Lambda reads as the caller.
             expander.allow_reading("s3://awsserverlessrepo-changesets-*");
-            let tags = properties.get("Tags").cloned().unwrap_or_else(|| Node::map([], written.span));
-            let tags = tags.with("serverlessrepo:applicationId", Node::text(application, written.span));
-            properties =
-                properties.with("Tags", tags.with("serverlessrepo:semanticVersion", Node::text(version, written.span)));
             Some(format!("{IN_REPOSITORY}{version}/{application}"))
         }
         (None, None) => None,
@@ -73,6 +69,26 @@ fn located(turn: &Turn<'_>, template: &Template, resource: &Entry, properties: &
         }
     };
     Ok(properties.with("Location", Node::text(&url, written.span)))
+}
+
+/// Adds to the nested stack of a repository's application the tags that SAM would, and lets no template set.
+pub fn tagged(resource: Node) -> Node {
+    let with_tags = || {
+        let properties = resource.get("Properties")?;
+        let url = properties.get("TemplateURL")?;
+        let (version, application) = in_repository(url.spelling()?)?;
+        let text = |key, text| Entry::new(key, Node::text(text, url.span));
+        let own = [("serverlessrepo:applicationId", application), ("serverlessrepo:semanticVersion", version)];
+        let own = own.map(|(key, value)| Node::map([text("Key", key), text("Value", value)], url.span));
+        let tags = Node::list(properties.get("Tags")?.as_list()?.iter().cloned().chain(own), url.span);
+        Some(resource.with("Properties", properties.with("Tags", tags)))
+    };
+    with_tags().unwrap_or(resource)
+}
+
+/// The version and the application.
+fn in_repository(url: &str) -> Option<(&str, &str)> {
+    url.strip_prefix(IN_REPOSITORY)?.split_once('/')
 }
 
 /// An empty stack that takes what the application is given, and has the outputs that are read of it.
@@ -99,7 +115,7 @@ pub async fn fetch(expander: &Expander<'_>, url: &str) -> Option<Result<Template
         return expander.source.expansion.stand_in(url).map(Ok);
     }
     let session = expander.host.session()?;
-    let (name, link) = match url.strip_prefix(IN_REPOSITORY).and_then(|rest| rest.split_once('/')) {
+    let (name, link) = match in_repository(url) {
         Some((version, application)) => {
             (format!("{application} {version}"), application_link(session, application, version).await)
         }

@@ -110,7 +110,7 @@ impl Origins<'_> {
             let key_span = maker.map_or(self.declared_at, |maker| maker.key_span);
             let own = maker.map(|maker| Landmarks::of(&maker.value)).unwrap_or_default();
             let before = maker.filter(|maker| *maker.key == **id).map(|maker| &maker.value);
-            let value = graft(resource, before, key_span, &[&own, &globals, self.calls]);
+            let value = applications::tagged(graft(resource, before, key_span, &[&own, &globals, self.calls]));
             Entry { key: id.as_str().into(), key_span, value }
         };
         resources.as_object().into_iter().flatten().map(place).collect()

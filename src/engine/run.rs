@@ -20,7 +20,7 @@ use crate::plan::{Plan, StackPlan};
 use crate::state::{Journal, State, Stored};
 
 #[derive(PartialEq)]
-enum Review {
+pub(super) enum Review {
     NothingToDo,
     Passed,
     /// The user agreed just now.

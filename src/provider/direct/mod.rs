@@ -8,6 +8,7 @@ mod broker_configuration;
 mod file_system;
 mod graphql_schema;
 mod interface_permission;
+mod macros;
 mod membership;
 mod network_acl_entry;
 #[cfg(test)]
@@ -35,6 +36,7 @@ pub const WAIT_HANDLE: &str = "AWS::CloudFormation::WaitConditionHandle";
 const PROVIDERS: &[(&str, &dyn DirectProvider)] = &[
     ("AWS::AmazonMQ::ConfigurationAssociation", &broker_configuration::BrokerConfiguration),
     ("AWS::AppSync::GraphQLSchema", &graphql_schema::GraphQlSchema),
+    ("AWS::CloudFormation::Macro", &macros::Macro),
     (WAIT_HANDLE, &wait_handle::WaitHandle),
     ("AWS::EC2::NetworkAclEntry", &network_acl_entry::NetworkAclEntry),
     ("AWS::EC2::NetworkInterfacePermission", &interface_permission::InterfacePermission),

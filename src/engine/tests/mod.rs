@@ -1,5 +1,6 @@
 //! The whole engine against the local cloud, on a paused clock.
 
+mod direct;
 mod echoes;
 mod exports;
 mod fast;
@@ -8,6 +9,7 @@ mod formats;
 mod going_back;
 mod leaks;
 mod losses;
+mod rounds;
 mod secrets;
 mod simulation;
 mod speed;

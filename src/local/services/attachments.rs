@@ -3,6 +3,12 @@
 //! Each attachment is kept as a resource of its CloudFormation type, with the call's fields as its
 //! model. As elsewhere in this cloud, what it refers to need not exist.
 
+mod access_keys;
+mod analytics;
+mod brokers;
+mod file_systems;
+mod networking;
+
 use serde_json::{Value as Json, json};
 
 use super::existing;
@@ -14,7 +20,7 @@ const ACL_ENTRY: &str = "AWS::EC2::NetworkAclEntry";
 const MEMBERSHIP: &str = "AWS::IAM::UserToGroupAddition";
 const CERTIFICATE: &str = "AWS::ElasticLoadBalancingV2::ListenerCertificate";
 
-/// None if the call is not about an attachment.
+/// None if the call is not about one of those types.
 pub fn answer(context: &mut Context<'_>, call: &Call) -> Option<Answer> {
     let is_about = |method, leaf| call.action.starts_with(method) && call.action.ends_with(leaf);
     Some(match (call.service.as_str(), call.action.as_str()) {
@@ -29,7 +35,11 @@ pub fn answer(context: &mut Context<'_>, call: &Call) -> Option<Answer> {
         // A schema cannot be read back or deleted, so there is nothing to keep.
         ("appsync", _) if is_about("POST", "/schemacreation") => Ok(json!({ "status": "PROCESSING" })),
         ("appsync", _) if is_about("GET", "/schemacreation") => Ok(json!({ "status": "SUCCESS" })),
-        _ => return None,
+        _ => {
+            let services =
+                [access_keys::answer, analytics::answer, brokers::answer, file_systems::answer, networking::answer];
+            return services.into_iter().find_map(|answer| answer(context, call));
+        }
     })
 }
 

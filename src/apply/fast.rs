@@ -67,6 +67,10 @@ impl Task<'_> {
         changed: &[String],
         mutate: impl Future<Output = Result<(), StepError>>,
     ) -> Directly {
+        if self.context.speed.fast {
+            // The direct calls leave Cloud Control's quota to the few operations that remain.
+            self.regional.session.cloud_control().hurry();
+        }
         let is_offered = self.context.speed.fast && Descriptor::of(schema).is_ok_and(|it| it.has_fast_route(verb));
         if !is_offered || self.regional.providers.fast().obstacle().is_some() {
             return None;

@@ -15,7 +15,8 @@ pub async fn check(context: &Context, connection: &Connection, job: &Job) -> Res
     let check = async |entered: &Entered| {
         let (environment, state) = (&entered.environment, context.global.state(&Default::default()));
         let role_arn = accounts.service_role(environment);
-        let setting = Setting { placeholders: Placeholders::default(), state, role_arn, access: Access::Deploy };
+        let setting =
+            Setting { placeholders: Placeholders::default(), state, role_arn, access: Access::Deploy, fast: false };
         let sources = if let Job::Deploy(deployment) = job { deployment.sources.as_slice() } else { &[] };
         let here = sources.iter().filter(|source| source.key.environment() == *environment);
         let types = here.flat_map(|source| source.template.resource_types()).collect();

@@ -159,6 +159,7 @@ mod tests {
         let roles = BootstrapRoles { deploy, execution: None, lookup: None };
         let entered = Entered { environment: environment(), roles, session: aws.session() };
         let setting = Setting {
+            fast: false,
             placeholders: Placeholders::default(),
             state: None,
             role_arn: Some("exec".into()),

@@ -53,6 +53,8 @@ pub struct Setting {
     /// The service role for Cloud Control.
     pub role_arn: Option<String>,
     pub access: Access,
+    /// Also the calls of `--fast`.
+    pub fast: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -89,6 +91,12 @@ pub fn needed(stacks: &[(StackSource, Compiled)], setting: &Setting) -> Result<N
             Access::Deploy => needs.allow_resource(declared, &bucket, &environment),
             Access::ReadOnly => needs.allow_reading(declared),
         })?;
+    }
+    // With a service role, `--fast` makes no direct call.
+    if setting.fast && setting.role_arn.is_none() {
+        let declared = stacks.iter().flat_map(|(_, compiled)| compiled.stack.resources.values());
+        let actions = declared.flat_map(|declared| provider::fast::permissions(&declared.type_name)).copied();
+        needs.caller.allow("FastCalls", actions, [EVERYTHING]);
     }
     if setting.access == Access::ReadOnly {
         [&mut needs.caller].into_iter().chain(&mut needs.role).for_each(|policy| policy.retain(read_only::is_needed));

@@ -39,6 +39,7 @@ fn tables_name_real_properties() {
         stateful::HELD_BY_CLUSTER,
     ];
     one_each.into_iter().flatten().for_each(|(name, pointer)| check(name, [*pointer]));
+    early_starts::USABLE_WHEN_READABLE.iter().for_each(|(name, lists)| check(name, lists.iter().copied()));
     names::RULES.iter().for_each(|(name, (property, ..))| check(name, [*property]));
     replacement::OVERRIDES.iter().for_each(|(name, (_, pointers))| check(name, pointers.iter().copied()));
     resending::ACTS_WHEN_SENT.iter().for_each(|(name, (values, others))| check(name, [*values, *others].concat()));

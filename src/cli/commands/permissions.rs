@@ -27,6 +27,9 @@ pub struct Permissions {
     /// For a role that only plans and looks for drift
     #[arg(long)]
     read_only: bool,
+    /// Add the calls that `--fast` makes
+    #[arg(long, conflicts_with = "read_only")]
+    fast: bool,
 }
 
 impl Permissions {
@@ -36,6 +39,7 @@ impl Permissions {
             placeholders: compilation.placeholders,
             state: compilation.state,
             role_arn: context.global.role_arn.clone(),
+            fast: self.fast,
             access: if self.read_only { Access::ReadOnly } else { Access::Deploy },
         };
         let needs = permissions::needed(&compilation.stacks, &setting)?;

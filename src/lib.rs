@@ -23,6 +23,7 @@ mod permissions;
 mod plan;
 mod provider;
 mod redact;
+mod selftest;
 mod source;
 mod stack;
 mod state;

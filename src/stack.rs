@@ -2,6 +2,7 @@
 
 mod deferred;
 mod nesting;
+mod update_policy;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use deferred::{Deferred, Unexpanded};
 pub use nesting::{resources_at, resources_within, spelt_out, stacks_before};
+pub use update_policy::{RolloutKind, UpdatePolicy};
 
 use crate::error::Location;
 use crate::names::{Address, ExportName, StackId, StackKey, TypeName};
@@ -120,6 +122,11 @@ pub struct Declaration {
     pub update_replace_policy: Policy,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assumptions: Vec<Assumption>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub update_policy: Option<Box<UpdatePolicy>>,
+    /// The pointers at which drift is neither reported nor reverted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
     /// Where a CDK app defines the resource.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub construct_path: Option<String>,
@@ -136,6 +143,8 @@ impl Declaration {
             deletion_policy: Policy::Delete,
             update_replace_policy: Policy::Delete,
             assumptions: Vec::new(),
+            update_policy: None,
+            ignored: Vec::new(),
             construct_path: None,
         }
     }
@@ -145,9 +154,14 @@ impl Declaration {
         self.expanded_from.as_ref().unwrap_or(&self.type_name)
     }
 
-    pub fn reads(&self) -> BTreeSet<&Reference> {
+    /// All that may hold a reference.
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
         let assumed = self.assumptions.iter().flat_map(|assumption| [&assumption.left, &assumption.right]);
-        assumed.chain([&self.properties]).flat_map(Value::reads).collect()
+        assumed.chain([&self.properties]).chain(self.update_policy.iter().map(|policy| &policy.settings))
+    }
+
+    pub fn reads(&self) -> BTreeSet<&Reference> {
+        self.values().flat_map(Value::reads).collect()
     }
 }
 
@@ -205,8 +219,9 @@ pub struct Origin {
     pub resource: Location,
     /// The key of each top-level property.
     pub properties: Vec<(String, Location)>,
-    /// The `UpdatePolicy`, which only CloudFormation can carry out.
     pub update_policy: Option<Location>,
+    /// The parts of the `UpdatePolicy` that only CloudFormation can carry out.
+    pub not_honoured: Vec<String>,
 }
 
 impl Origin {

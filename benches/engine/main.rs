@@ -5,7 +5,7 @@ mod workload;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use cloudlane::internals::{self, Sandbox};
+use cloudlane::internals::{self, Account};
 use criterion::{BenchmarkId, Criterion, SamplingMode, criterion_group, criterion_main};
 use serde_json::json;
 use tokio::runtime::{Builder, Runtime};
@@ -30,9 +30,9 @@ fn planning(criterion: &mut Criterion) {
     for size in SIZES {
         let (workload, runtime) = (Workload::new(size), runtime());
         let (same, edited) = (workload.template("v1"), workload.template("v2"));
-        let sandbox = runtime.block_on(Sandbox::new(Duration::ZERO, |_| Duration::ZERO));
+        let sandbox = runtime.block_on(Account::default().connect());
         let first = runtime.block_on(sandbox.prepare(&same));
-        runtime.block_on(sandbox.deploy(&same, None));
+        runtime.block_on(sandbox.deploy(&same));
         let [unchanged, all_changed] = [&same, &edited].map(|template| runtime.block_on(sandbox.prepare(template)));
         for (name, planning, changes) in
             [("first", first, size), ("unchanged", unchanged, 0), ("all changed", all_changed, size)]
@@ -74,16 +74,18 @@ fn deploying(criterion: &mut Criterion) {
     const RESOURCES: usize = 80;
     let workload = Workload::new(RESOURCES);
     let strategies = [
-        ("graph", workload.template("v1"), None),
-        ("level by level", workload.template_in_levels(), None),
-        ("one at a time", workload.template("v1"), Some(NonZeroUsize::MIN)),
+        ("graph", workload.template("v1"), NonZeroUsize::MAX),
+        ("level by level", workload.template_in_levels(), NonZeroUsize::MAX),
+        ("one at a time", workload.template("v1"), NonZeroUsize::MIN),
     ];
     let mut group = criterion.benchmark_group("deploy");
     group.sampling_mode(SamplingMode::Flat);
     for (name, template, concurrency) in &strategies {
         let deploy = async || {
-            let (sandbox, began) = (Sandbox::new(Duration::from_millis(30), Workload::duration).await, Instant::now());
-            sandbox.deploy(template, *concurrency).await;
+            let account =
+                Account::default().with_round_trip(Duration::from_millis(30)).with_durations(Workload::duration);
+            let (sandbox, began) = (account.connect().await.with_concurrency(*concurrency), Instant::now());
+            sandbox.deploy(template).await;
             began.elapsed()
         };
         group.bench_function(BenchmarkId::new(*name, RESOURCES), |bencher| {

@@ -15,6 +15,7 @@ use crate::plan::{
 };
 use crate::provider::{Cause, Live};
 use crate::stack::Declaration;
+use crate::stack::Policy;
 use crate::state::{Config, Entry, Record};
 use crate::value::pointers_overlap;
 
@@ -38,6 +39,7 @@ impl<'p> Pass<'p> {
         let planned = self.changes.get(&place).copied();
         let converged = async {
             self.read_late(place.stack, declared.reads()).await?;
+            self.read_at_use(place.stack, declared.reads(), task.urgency).await?;
             let schema = task.catalog.get(&declared.type_name)?;
             let config = self.wiring.configure(place, declared, &schema, self)?;
             Convergence { pass: self, task, place, planned, schema, config }.run().await?;
@@ -85,10 +87,15 @@ impl Convergence<'_, '_> {
             Some(Decision::ChangeType { old, trigger }) => self.replace(old, trigger, &[]).await,
             Some(Decision::Keep { record, config }) if self.reruns() => self.update(record, &config, &[]).await,
             Some(Decision::Keep { record, config }) => {
-                self.keep(record, config);
-                Ok(())
+                let keep = async {
+                    self.keep(&config);
+                    Ok(())
+                };
+                self.rolling_out(record, &config, &[], keep).await
             }
-            Some(Decision::Update { record, config, changes }) => self.update(record, &config, &changes).await,
+            Some(Decision::Update { record, config, changes }) => {
+                self.rolling_out(record, &config, &changes, self.update(record, &config, &changes)).await
+            }
             Some(Decision::Replace { old, changes, trigger, .. }) => self.replace(old, trigger, &changes).await,
         }
     }
@@ -133,7 +140,26 @@ impl Convergence<'_, '_> {
     }
 
     async fn create(&self) -> Result<(), StepError> {
-        self.task.create(&self.schema, &self.config, self.config.declared.update_replace_policy).await
+        self.create_displacing(self.config.declared.update_replace_policy).await
+    }
+
+    async fn create_displacing(&self, displaced: Policy) -> Result<(), StepError> {
+        let config = self.task.with_versions(&self.config, &self.target().followed).await?;
+        self.pass.remove_rivals(self.task, self.place, &self.schema, &config).await?;
+        self.task.create(&self.schema, &config, displaced).await
+    }
+
+    async fn rolling_out(
+        &self,
+        record: &Record,
+        config: &Config,
+        changes: &[PropertyChange],
+        update: impl Future<Output = Result<(), StepError>>,
+    ) -> Result<(), StepError> {
+        match self.pass.goal.rollout(record, config, changes)? {
+            None if record.rollout.is_none() => update.await,
+            rollout => Box::pin(self.task.update_with_rollout(record, config, rollout, update)).await,
+        }
     }
 
     fn reruns(&self) -> bool {
@@ -164,13 +190,16 @@ impl Convergence<'_, '_> {
         Ok(Some(self.target().decide_by(address, record, config, changes)))
     }
 
-    fn keep(&self, record: &Record, config: Config) {
-        if config != record.config || !record.attempted.is_empty() || record.may_be_gone() {
-            self.task.journal.record([Entry::keep(self.task.address, record.settled(config))]);
+    fn keep(&self, config: &Config) {
+        let is_behind =
+            |record: &Arc<Record>| *config != record.config || !record.attempted.is_empty() || record.may_be_gone();
+        if let Some(record) = self.task.current().filter(is_behind) {
+            self.task.journal.record([Entry::keep(self.task.address, record.settled(config.clone()))]);
         }
     }
 
     async fn update(&self, record: &Record, config: &Config, changes: &[PropertyChange]) -> Result<(), StepError> {
+        let config = &self.task.with_versions(config, &self.target().followed).await?;
         let attached =
             self.pass.siblings(self.place.stack).attached_to(&self.schema, &record.identifier, record.applied());
         let changed = changes.iter().map(|change| change.path.clone()).collect();
@@ -225,7 +254,7 @@ impl Convergence<'_, '_> {
         }
 
         if !replacing.deletes_first() {
-            match self.task.create(&self.schema, &self.config, replacing.policy()).await {
+            match self.create_displacing(replacing.policy()).await {
                 // Not every name that must be unique is known to be.
                 Err(StepError::Provider(failure))
                     if failure.cause == Cause::AlreadyExists

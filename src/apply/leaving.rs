@@ -71,7 +71,9 @@ impl<'a> Outline<'_, 'a> {
             let Step::Converge(place, _) = graph[node] else { continue };
             let waiting = graph.neighbors(node).filter(|next| changes_ahead[next.index()]);
             let need = waiting.map(|next| (self.need)(graph[node], graph[next])).max();
-            moments.insert(place, need.unwrap_or(Moment::Accepted));
+            // Only this process takes a rollout from one stage to the next.
+            let rolls_out = self.changes.get(&place).is_some_and(|change| change.rollout.is_some());
+            moments.insert(place, if rolls_out { Moment::Finished } else { need.unwrap_or(Moment::Accepted) });
         }
         for (stack, LockedStack { target, plan, .. }) in self.stacks.iter_enumerated() {
             let changed = plan.outputs.iter().filter_map(|change| target.stack.outputs.get(&change.name));

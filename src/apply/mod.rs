@@ -7,6 +7,7 @@ mod early_starts;
 mod fast;
 mod held_secrets;
 mod iam_timer;
+mod late_attributes;
 mod late_reads;
 mod leaving;
 mod live_secrets;
@@ -14,6 +15,7 @@ mod members;
 mod milestones;
 mod mutate;
 mod operation;
+mod parameters;
 mod pass;
 mod record_outcome;
 mod recovery;
@@ -21,7 +23,9 @@ mod refresh;
 mod report;
 mod reread;
 mod responses;
+mod rivals;
 mod rollback;
+mod rollout;
 mod rounds;
 pub mod scheduler;
 mod secret_pieces;
@@ -42,6 +46,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use attributes::{AttributeReader, siblings};
 pub use collect::finish_replacements;
+pub use early_starts::is_fixed_at_create;
 pub use held_secrets::HeldSecrets;
 pub use recovery::recover;
 pub use refresh::{look_for, refresh};
@@ -57,7 +62,7 @@ use self::rounds::{Rounds, Sequel};
 use crate::accounts::Accounts;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::plan::{Goal, PerStack, Plan, Purpose, StackPlan, Target};
-use crate::state::{Ending, Entry, Journal, Run, RunOutcome};
+use crate::state::{self, Ending, Entry, Journal, Run, RunOutcome};
 
 /// What every step of a run shares.
 pub struct ApplyContext<'a> {
@@ -113,6 +118,9 @@ pub async fn apply(
         journal.record([Entry::Begin(Run::new(journal.holder(), summary(plan)))]);
     }
 
+    // The goal's states are as they are after the moves, so a rollback leaves the moves in place.
+    state::carry_out_moves(&plan.moves().cloned().collect::<Vec<_>>(), journals).await?;
+
     let roll_back = roll_back && goal.purpose == Purpose::Deploy;
     let on_failure = if roll_back { OnFailure::Halt } else { OnFailure::GoOn };
     let mut end = Pass::new(context, goal, plan, journals, on_failure, began)?.run(uploads).await;
@@ -148,5 +156,6 @@ fn summary(planned: &StackPlan) -> Vec<String> {
         .changes
         .iter()
         .map(|change| format!("{} {} ({})", change.action.name(), change.address, change.type_name));
-    resources.chain(planned.outputs.iter().map(|output| format!("output {}", output.name))).collect()
+    let moves = planned.moves.iter().map(|moved| format!("move {moved}"));
+    moves.chain(resources).chain(planned.outputs.iter().map(|output| format!("output {}", output.name))).collect()
 }

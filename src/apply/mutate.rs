@@ -37,6 +37,7 @@ impl Task<'_> {
             let properties = self.reveal(schema, &config.named()).await?;
             let chosen = schema.identifier_of_name(properties.expose(), &self.regional.environment);
             let vacant = match chosen.filter(|_| config.generated_name.is_none()) {
+                Some(_) if schema.may_be_in_group(config.applied()) => false,
                 Some(identifier) => self.regional.providers.is_vacant(schema, &identifier, self.urgency).await,
                 None => {
                     self.is_awaited() && config.generated_name.is_none() && self.is_name_free(schema, &config).await

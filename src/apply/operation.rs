@@ -17,7 +17,7 @@ use crate::error::{Diagnostic, Error, ErrorKind};
 use crate::names::{Address, InstanceId, StackId, Token};
 use crate::plan::{Goal, ResourceRef};
 use crate::provider::{
-    Cause, Failure, Inquiry, Live, Mutation, Outcome, Progress, Provider, ProviderId, Request, Verb,
+    Cause, Failure, Inquiry, Live, Mutation, Outcome, Progress, Provider, ProviderId, Recovery, Request, Verb,
 };
 use crate::stack::Declaration;
 use crate::state::{Config, Entry, Journal, Operation, Record, Work};
@@ -283,7 +283,15 @@ impl Task<'_> {
     ) -> Result<Option<Outcome>, Failure> {
         let (provider, stack_id) = (self.provider(attempt.provider), self.stack_id());
         let request = self.request(attempt, &stack_id);
-        let ticket = match self.start(attempt, &request, mutation).await {
+        let start = self.start(attempt, &request, mutation);
+        // A wait may last hours, and what it waits for may be the very thing that failed.
+        let started = if attempt.provider.recovery() == Recovery::Drop {
+            let given_up = || Err(Failure::new(Cause::Rejected, "the wait was given up"));
+            self.halt.run_until_cancelled(start).await.unwrap_or_else(given_up)
+        } else {
+            start.await
+        };
+        let ticket = match started {
             Ok(Progress::Done(outcome)) => return Ok(Some(outcome)),
             Ok(Progress::Named(outcome)) => {
                 self.announce_named(attempt, &outcome);

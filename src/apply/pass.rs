@@ -1,6 +1,7 @@
 //! One pass of the scheduler over one plan: a deploy, a destroy, or the rollback of a deploy.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,6 +43,7 @@ pub struct Pass<'a> {
     pub takedowns: Takedowns<'a>,
     /// SSM parameters that could be read only once an earlier stack had written them.
     pub late_reads: RefCell<HashMap<(StackIndex, Reference), Value>>,
+    pub removing_rivals: tokio::sync::Mutex<()>,
     secrets: SecretResolver<'a>,
     wanted: HashMap<ResourceRef<'a>, Vec<Attribute>>,
     progress: PerStack<StackProgress>,
@@ -92,6 +94,7 @@ impl<'a> Pass<'a> {
             changes,
             takedowns: Takedowns::default(),
             late_reads: RefCell::default(),
+            removing_rivals: Default::default(),
             secrets: context.secrets(journals),
             progress: progress.collect(),
             stacks,
@@ -297,7 +300,9 @@ impl<'a> Pass<'a> {
 
     async fn commit(&self, stack: StackIndex) -> Result<()> {
         let declared = self.goal.targets[stack].stack.outputs.values();
-        self.read_late(stack, declared.flat_map(|output| output.value.reads()).collect()).await?;
+        let reads: BTreeSet<_> = declared.flat_map(|output| output.value.reads()).collect();
+        self.read_late(stack, reads.clone()).await?;
+        self.read_at_use(stack, reads, Urgency::default()).await?;
         let journal = self.stacks[stack].journal;
         let outputs = self.wiring.resolve_outputs(stack, self)?;
         let unknown = outputs.iter().find_map(|(name, output)| Some((name, output.value.reads().pop_first()?)));

@@ -38,7 +38,7 @@ impl Task<'_> {
             (Work::Create { config, displaced, .. }, Ok(Outcome { identifier, data }), _) => {
                 let identifier =
                     identifier.ok_or_else(|| Error::failed("the service reported success, but no identifier"))?;
-                let mut record = Record::new(operation.instance.clone(), provider.keeper(), identifier, config.clone());
+                let mut record = Record::made_by(*provider, operation.instance.clone(), identifier, config.clone());
                 record.spreading_since = spreading_since;
                 self.regional.providers.recent.note(record.type_name(), &record.identifier);
                 let observed = self.attribute_reader(schema).observe(&mut record, self.wanted, data, None).await;
@@ -47,7 +47,7 @@ impl Task<'_> {
             }
             (Work::Create { config, vacant, .. }, Err(failure), _) => {
                 let leftover =
-                    |identifier| Record::new(operation.instance.clone(), provider.keeper(), identifier, config.clone());
+                    |identifier| Record::made_by(*provider, operation.instance.clone(), identifier, config.clone());
                 match self.left_behind(schema, &failure, *vacant, leftover).await {
                     Leftover::None => (None, Err(failure.into())),
                     Leftover::Ours(record) => {

@@ -132,6 +132,10 @@ impl Task<'_> {
         still_declared: Option<&Declaration>,
     ) -> Result<Finding, StepError> {
         let Attempt { schema, operation, .. } = attempt;
+        // The signal may be due from a resource that the killed run never got to.
+        if attempt.provider.recovery() == Recovery::Drop {
+            return Ok(Finding::NeverRan);
+        }
         if attempt.provider == ProviderId::Fast {
             return Ok(Finding::Ended(self.resume_directly(attempt, config, record).await));
         }
@@ -241,12 +245,12 @@ impl Task<'_> {
         };
         let mut unexplained = Vec::new();
         for identifier in suspects {
+            let (provider, identifier) = attempt.provider.keeper(type_name, identifier, config.applied());
             if self.journal.read(|state| state.records().any(|(_, held)| held.is_same_resource(type_name, &identifier)))
             {
                 continue;
             }
-            let Live::Model(model) = self.provider(attempt.provider).read(type_name, &identifier, self.urgency).await?
-            else {
+            let Live::Model(model) = self.provider(provider).read(type_name, &identifier, self.urgency).await? else {
                 continue;
             };
             self.secrets.note_live_secrets(config.applied(), model.expose());

@@ -3,24 +3,35 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::late_attributes::read_provisional;
+use super::parameters::read_followed;
 use super::{AttributeReader, SecretResolver};
 use crate::accounts::Accounts;
 use crate::aws::{Doubt, Urgency};
 use crate::error::{Error, Result};
 use crate::names::{Address, InstanceId};
+use crate::plan::Purpose;
 use crate::plan::{Goal, Observed, Target, Wiring};
 use crate::provider::{Failure, Live};
 use crate::state::{Reason, Record, State};
 
-const READS_SIDE_BY_SIDE: usize = 32;
+pub(super) const READS_SIDE_BY_SIDE: usize = 32;
 
 /// Changes nothing but `goal`.
 pub async fn refresh(secrets: &SecretResolver<'_>, goal: &mut Goal) -> Result<()> {
-    for target in goal.targets.iter_mut().filter(|target| !target.stack.resources.is_empty()) {
-        find_deleted(secrets, target).await?;
-    }
+    let is_deploy = goal.purpose == Purpose::Deploy;
+    let staying = goal.targets.iter_mut().filter(|target| !target.stack.resources.is_empty());
+    try_join_all(staying.map(async |target| {
+        if is_deploy {
+            target.followed = read_followed(secrets, target).await?;
+        }
+        find_deleted(secrets, target).await
+    }))
+    .await?;
+    read_provisional(secrets, goal).await?;
     learn_attributes(secrets, goal).await
 }
 

@@ -42,6 +42,8 @@ pub struct Activity {
 pub enum ActivityKind {
     Create,
     Update,
+    /// An instance refresh or a CodeDeploy deployment.
+    RollOut,
     Snapshot,
     Delete,
     /// Learning the outcome of an earlier run's operation.

@@ -20,7 +20,7 @@ pub use self::app::{App, AppOptions, Bundling};
 pub use self::bootstrap::{Bootstrap, check_bootstrap};
 pub use self::picks::{Pattern, Picks};
 pub use self::select::{Closure, Wanted};
-pub use self::settings::{AppSettings, Approval};
+pub use self::settings::{AppSettings, Approval, TextOrList, Watched};
 pub use self::toolkit::{Qualifier, Toolkit};
 use crate::assets::Asset;
 use crate::aws::BootstrapRoles;

@@ -26,7 +26,7 @@ pub struct AppSettings {
     tags: Option<TagList>,
     pub(super) app: Option<TextOrList>,
     pub(super) build: Option<String>,
-    pub(super) output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     pub(super) lookups: Option<bool>,
     pub(super) path_metadata: Option<bool>,
     pub(super) asset_metadata: Option<bool>,

@@ -44,8 +44,15 @@ pub async fn ssm_parameter(session: &Session, name: &str) -> Result<Option<Strin
     }
 }
 
+/// The number of its latest version, and when that was written.
+pub async fn ssm_version(session: &Session, name: &str) -> Result<Option<(u64, Option<String>)>> {
+    Ok(get_parameter(session, json!({"Name": name}), name).await?.map(|found| (found.version, found.modified)))
+}
+
 struct Parameter {
     value: String,
+    version: u64,
+    modified: Option<String>,
     secure: bool,
 }
 
@@ -56,7 +63,12 @@ async fn get_parameter(session: &Session, request: Json, name: &str) -> Result<O
     };
     let field = |pointer| reply.pointer(pointer).and_then(Json::as_str);
     let value = field("/Parameter/Value").ok_or_else(|| Error::failed(format!("SSM gave no value for {name}")))?;
-    Ok(Some(Parameter { value: value.to_owned(), secure: field("/Parameter/Type") == Some("SecureString") }))
+    Ok(Some(Parameter {
+        value: value.to_owned(),
+        version: reply.pointer("/Parameter/Version").and_then(Json::as_u64).unwrap_or_default(),
+        modified: reply.pointer("/Parameter/LastModifiedDate").map(Json::to_string),
+        secure: field("/Parameter/Type") == Some("SecureString"),
+    }))
 }
 
 pub async fn dynamic_reference(session: &Session, reference: &DynamicReference) -> Result<SecretString> {

@@ -1,5 +1,6 @@
 //! What `Ref` and `Fn::GetAtt` give, and which of their answers outlast an update.
 
+use super::group_and_name;
 use super::identity::{SEPARATOR, text_at};
 use super::tables::referenced;
 use super::tables::references::{self, RefValue};
@@ -65,6 +66,8 @@ impl Schema {
         sent: &Json,
         model: Option<&Json>,
     ) -> Option<Json> {
+        let name_alone = group_and_name(self.type_name(), identifier).map(|(_, name)| Identifier::new(name));
+        let identifier = name_alone.as_ref().unwrap_or(identifier);
         let Attribute::Named(name) = attribute else {
             return self.reference(identifier, sent, model).map(Json::String);
         };

@@ -10,6 +10,9 @@ use crate::value::{Json, Value};
 impl Schema {
     /// Whether a resource with the properties `new` is sure to be refused while `old` exists.
     pub fn clashes(&self, old: &Value, new: &Value) -> bool {
+        if self.excludes(old, new) {
+            return true;
+        }
         let Some((old, new)) = self.unique_key(old).zip(self.unique_key(new)) else { return false };
         let (Some(old), Some(new)) = (old.as_map(), new.as_map().filter(|_| !new.has_unknown())) else { return false };
         let is_taken = |(pointer, value): (&String, &Value)| {

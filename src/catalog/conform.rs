@@ -34,6 +34,14 @@ pub enum ProblemKind {
     WrongType,
     /// It is left out, as CloudFormation ignores it.
     ReadOnly,
+    /// Outside an enum or a range, which the service may have widened since.
+    OutOfRange,
+}
+
+impl ProblemKind {
+    pub fn is_warning(self) -> bool {
+        matches!(self, Self::ReadOnly | Self::OutOfRange)
+    }
 }
 
 impl Schema {
@@ -206,6 +214,6 @@ fn describe(kind: Kind) -> &'static str {
 }
 
 /// `Rules.0.Name`
-fn label(pointer: &str) -> String {
+pub(super) fn label(pointer: &str) -> String {
     PropertyPath::parse(pointer).segments().join(".")
 }

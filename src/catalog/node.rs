@@ -76,8 +76,12 @@ impl<'a> Node<'a> {
 
     /// The nearest value of a keyword such as `default`.
     pub fn keyword(&self, name: &str) -> Option<&'a Json> {
-        let own = self.definitions.iter().find_map(|definition| definition.get(name));
-        own.or_else(|| self.alternatives.iter().find_map(|alternative| alternative.keyword(name)))
+        self.constraint(name).or_else(|| self.alternatives.iter().find_map(|alternative| alternative.keyword(name)))
+    }
+
+    /// A keyword that holds whichever alternative applies.
+    pub fn constraint(&self, name: &str) -> Option<&'a Json> {
+        self.definitions.iter().find_map(|definition| definition.get(name))
     }
 
     /// The types allowed here. Empty if any is.

@@ -141,7 +141,9 @@ impl Context {
         let notice = format!(" simulating the AWS control plane in ./{LOCAL_FOLDER}; nothing real is created or run");
         self.screen.print(Stream::Messages, [Line::styled(CYAN.bold(), "local:").and(notice)]);
         let region = region.cloned().unwrap_or_else(LocalCloud::default_region);
-        let session = Session::over(LocalCloud::open(&folder.join("cloud"))?.http_client(), region);
+        let cloud = LocalCloud::open(&folder.join("cloud"))?;
+        speed::local_pace()?.inspect(|scale| cloud.set_pace(*scale));
+        let session = Session::over(cloud.http_client(), region);
         Ok((session, StatePlace::Local(Arc::new(FolderStore::new(folder.join("state")))), None))
     }
 
@@ -178,6 +180,12 @@ impl Connection {
             interrupt,
             options: self.options,
         }
+    }
+
+    /// For each deploy of `watch`, which has asked once for all of them.
+    pub fn begin_unasked_run(&mut self) {
+        self.held_secrets = HeldSecrets::new(self.accounts.redactor.clone());
+        self.options.consent = Consent::Given;
     }
 
     pub fn consent(&self) -> Consent {

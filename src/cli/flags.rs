@@ -55,7 +55,7 @@ pub struct Values {
     /// A tag for every resource; those given replace the stack's, and with none the stack keeps its own
     #[arg(short = 't', long = "tag", alias = "tags", value_name = "KEY=VALUE", value_parser = tag)]
     tags: Vec<(String, String)>,
-    /// Go on without CreationPolicy, WaitCondition and cfn-init, which need the CloudFormation service
+    /// Go on without CreationPolicy and cfn-init, which need the CloudFormation service; no WaitCondition waits
     #[arg(long)]
     without_signals: bool,
     #[command(flatten)]
@@ -101,7 +101,7 @@ pub struct Inputs {
 
 impl Inputs {
     /// The arguments whose effect a saved plan already holds.
-    pub const FIXED_BY_A_PLAN: [&str; 21] = [
+    pub const FIXED_BY_A_PLAN: [&str; 22] = [
         "words",
         "all",
         "exclusively",
@@ -122,6 +122,7 @@ impl Inputs {
         "replace",
         "force_stateful_recreation",
         "revert_drift",
+        "refactor",
         "no_rollback",
     ];
 
@@ -135,10 +136,14 @@ impl Inputs {
         Ok(StackOverrides { tags, termination_protection: self.termination_protection, ..overrides })
     }
 
+    pub fn parameter_files(&self) -> &[PathBuf] {
+        &self.values.parameters.parameter_files
+    }
+
     /// Refuses to write over a file that the command reads.
     pub fn check_is_not_read(&self, output: &Path) -> Result<()> {
         let Ok(written) = output.canonicalize() else { return Ok(()) };
-        let read = [self.source.selection()?.source].into_iter().chain(self.values.parameters.parameter_files.clone());
+        let read = [self.source.selection()?.source].into_iter().chain(self.parameter_files().to_vec());
         if read.filter_map(|path| path.canonicalize().ok()).any(|path| path == written) {
             return Err(Error::bad_input(format!("{} is an input, and would be overwritten", output.display())));
         }

@@ -18,6 +18,9 @@ pub struct Guarding {
     /// Read the live resources, and also put back the declared values that were changed by hand
     #[arg(long)]
     revert_drift: bool,
+    /// Keep the resources that only have a new logical id or stack, instead of making them anew
+    #[arg(long)]
+    refactor: bool,
     /// After a failure, keep what succeeded
     #[arg(long)]
     no_rollback: bool,
@@ -33,6 +36,7 @@ impl Guarding {
             replace,
             lose_data: self.data_loss.allowed(),
             revert_drift: self.revert_drift,
+            refactor: self.refactor,
             roll_back: !self.no_rollback,
         }
     }

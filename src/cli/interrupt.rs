@@ -57,6 +57,10 @@ impl Interrupt {
         self.is_applying.store(true, Ordering::SeqCst);
     }
 
+    pub fn end_applying(&self) {
+        self.is_applying.store(false, Ordering::SeqCst);
+    }
+
     /// Abandons a command that is interrupted before it starts to apply.
     pub async fn supervise<T>(&self, command: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {

@@ -1,8 +1,9 @@
 //! Where a live model has moved away from what was declared.
 
 use super::equivalence::{Comparer, Extras, Object, is_other_choice, member};
-use super::place::Place;
+use super::place::{Place, is_hollow};
 use super::siblings::{Attached, Claims};
+use crate::catalog::tables::grants::GRANTS;
 use crate::catalog::{PropertyPath, Schema};
 use crate::value::Json;
 
@@ -21,14 +22,16 @@ pub struct Difference {
     pub actual: Json,
 }
 
-/// Only declared properties are compared, and the grants of access that sibling resources add to.
+/// Only declared properties are compared, and those that grant access.
 pub fn drift(schema: &Schema, declared: &Json, live: &Json, attached: &Attached) -> Comparison {
     let claims = attached.claims(schema, live);
     let comparer = Comparer { properties: declared, claims: &claims, extras: Extras::Explained };
     let (root, mut comparison) = (Place::root(schema), Comparison::default());
     let mut expected = declared.as_object().cloned().unwrap_or_default();
-    for list in claims.watched_lists() {
-        expected.entry(list).or_insert_with(|| Json::Array(Vec::new()));
+    for grant in schema.entries(GRANTS).copied().flatten() {
+        if let Some(granted) = live.get(grant).filter(|granted| !is_hollow(granted)) {
+            expected.entry(*grant).or_insert(if granted.is_array() { Json::Array(Vec::new()) } else { Json::Null });
+        }
     }
     comparison.compare(&comparer, &root, declared, &expected, live.as_object().unwrap_or(&Object::new()));
     comparison.note_unchecked(&root, declared);

@@ -7,8 +7,10 @@
 mod document;
 mod drift;
 mod equivalence;
+mod ignoring;
 mod patch;
 mod place;
+mod recording;
 mod same;
 mod siblings;
 mod spelling;
@@ -16,7 +18,9 @@ mod spelling;
 mod tests;
 mod transform;
 
-pub use drift::{Difference, drift, moved_create_only};
+pub use drift::{Comparison, Difference, drift, moved_create_only};
+pub use ignoring::without_ignored;
 pub use patch::{Cleared, Draft, PatchInput, left_as_they_are, patch};
+pub use recording::Recording;
 pub use same::same;
 pub use siblings::{Attached, Siblings};

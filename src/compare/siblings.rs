@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::catalog::tables::siblings::{Adds, SIBLINGS, WATCHED};
+use crate::catalog::tables::siblings::{Adds, SIBLINGS};
 use crate::catalog::{PropertyPath, Schema};
 use crate::names::{Identifier, TypeName};
 use crate::value::{Json, Value};
@@ -87,11 +87,6 @@ impl Attached {
 pub struct Claims<'a>(Vec<&'a Claim>);
 
 impl Claims<'_> {
-    /// The lists in which any item that no sibling claims is a stranger's.
-    pub fn watched_lists(&self) -> BTreeSet<&str> {
-        self.0.iter().map(|claim| claim.list).filter(|list| WATCHED.contains(list)).collect()
-    }
-
     pub fn on(&self, list: &PropertyPath) -> impl Iterator<Item = &Json> {
         self.0.iter().filter(move |claim| list.segments() == [claim.list]).map(|claim| &claim.item)
     }

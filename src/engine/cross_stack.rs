@@ -8,9 +8,7 @@ use super::external_values::ExternalValues;
 use crate::catalog::tables::siblings::SIBLINGS;
 use crate::error::{Error, ErrorKind, Location, Result};
 use crate::names::StackKey;
-use crate::plan::{
-    Action, Change, Goal, OutputChange, PerStack, Plan, StackIndex, StackPlan, Supplied, Target, Wiring,
-};
+use crate::plan::{Action, Change, Goal, OutputChange, PerStack, Plan, StackPlan, Supplied, Target, Wiring};
 
 use crate::value::Reference;
 
@@ -124,20 +122,29 @@ fn offered(targets: &PerStack<Target>, read: &Reference) -> Vec<String> {
 
 /// An SSM parameter's present value will not do if the run is about to write it.
 pub(super) fn forget_parameters_that_change(goal: &mut Goal, plan: &Plan) -> bool {
-    let changes = |reader: &StackKey, name: &str| {
-        goal.with_plans(plan).filter(|(target, _)| target.key().shares_environment(reader)).any(|(target, planned)| {
+    let changes = |reader: &StackKey, name: &str, writers: &dyn Fn(&StackKey) -> bool| {
+        let near = |(target, _): &(&Target, _)| target.key().shares_environment(reader) && writers(target.key());
+        goal.with_plans(plan).filter(near).any(|(target, planned)| {
             writer_of(&target.stack, name).is_some_and(|writer| {
                 planned.changes.iter().any(|change| change.address == *writer && !change.properties.is_empty())
             })
         })
     };
-    let stale: Vec<(StackIndex, Reference)> = (goal.targets.iter_enumerated())
-        .flat_map(|(stack, target)| target.external.keys().map(move |read| (stack, target.key(), read)))
-        .filter(|(_, key, read)| matches!(read, Reference::SsmParameter(name) if changes(key, name)))
-        .map(|(stack, _, read)| (stack, read.clone()))
-        .collect();
+    let (mut stale, mut moving) = (Vec::new(), Vec::new());
+    for (stack, target) in goal.targets.iter_enumerated() {
+        let (key, followed) = (target.key(), &target.followed);
+        let is_stale =
+            |read: &&Reference| matches!(read, Reference::SsmParameter(name) if changes(key, name, &|_| true));
+        stale.extend(target.external.keys().filter(is_stale).map(|read| (stack, read.clone())));
+        let is_moving =
+            |name: &&String| !followed.changing.contains(*name) && changes(key, name, &|writer| writer != key);
+        moving.extend(followed.latest.keys().filter(is_moving).map(|name| (stack, name.clone())));
+    }
     for (stack, read) in &stale {
         goal.targets[*stack].external.remove(read);
     }
-    !stale.is_empty()
+    for (stack, name) in &moving {
+        goal.targets[*stack].followed.changing.insert(name.clone());
+    }
+    !stale.is_empty() || !moving.is_empty()
 }

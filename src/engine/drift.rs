@@ -10,7 +10,9 @@ use super::external_values::ExternalValues;
 use crate::apply::siblings;
 use crate::aws::Urgency;
 use crate::catalog::Catalog;
+use crate::catalog::PropertyPath;
 use crate::compare::{self, Difference, Siblings};
+use crate::compare::{Recording, without_ignored};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::{Address, InstanceId, StackKey};
 use crate::plan::{Effect, Observed, PropertyChange};
@@ -37,6 +39,10 @@ pub enum Finding {
     Compared {
         /// With secrets masked on both sides. Empty if the resource is as declared.
         differences: Vec<Difference>,
+        /// The undeclared values that have changed since they were recorded. Nothing reverts them.
+        since_recording: Vec<Difference>,
+        /// The undeclared values as they are now.
+        recording: Recording,
         /// The pointers of write-only values, and of secrets that cannot be had.
         unchecked: Vec<String>,
     },
@@ -48,7 +54,19 @@ pub enum Finding {
 
 impl Finding {
     pub fn is_drift(&self) -> bool {
+        matches!(self, Self::Deleted) || self.differences().next().is_some()
+    }
+
+    pub fn can_be_reverted(&self) -> bool {
         matches!(self, Self::Deleted) || matches!(self, Self::Compared { differences, .. } if !differences.is_empty())
+    }
+
+    pub fn differences(&self) -> impl Iterator<Item = &Difference> {
+        let both = match self {
+            Self::Compared { differences, since_recording, .. } => [differences.as_slice(), since_recording],
+            _ => Default::default(),
+        };
+        both.into_iter().flatten()
     }
 }
 
@@ -70,7 +88,7 @@ impl Drift {
             effect: Effect::InPlace,
             causes: Vec::new(),
         };
-        let drifted = self.resources.iter().filter(|resource| resource.finding.is_drift()).map(|resource| {
+        let drifted = self.resources.iter().filter(|resource| resource.finding.can_be_reverted()).map(|resource| {
             let observed = match &resource.finding {
                 Finding::Compared { differences, .. } => Observed::Drifted(differences.iter().map(reverted).collect()),
                 _ => Observed::Gone,
@@ -125,7 +143,9 @@ impl Engine<'_> {
         secrets.note_live_secrets(record.applied(), live.expose());
         let (declared, unavailable) = secrets.reveal(key, &schema, record.applied()).await;
         let attached = siblings.attached_to(&schema, &record.identifier, record.applied());
-        let mut comparison = compare::drift(&schema, declared.expose(), live.expose(), &attached);
+        let ignored = &record.declared().ignored;
+        let [declared, live] = [&declared, &live].map(|model| without_ignored(model.expose(), ignored));
+        let mut comparison = compare::drift(&schema, &declared, &live, &attached);
 
         let unavailable: Vec<String> = unavailable.into_iter().map(|(pointer, _)| pointer).collect();
         let is_below = |path: &str, pointer: &String| path.len() >= pointer.len() && pointers_overlap(path, pointer);
@@ -133,10 +153,17 @@ impl Engine<'_> {
             .differences
             .retain(|difference| !unavailable.iter().any(|pointer| is_below(&difference.path, pointer)));
         comparison.unchecked.extend(unavailable);
-        for difference in &mut comparison.differences {
+
+        let recording = Recording::of(&schema, record.applied(), &live, &attached, record.instance.as_str());
+        let mut since_recording =
+            record.drift_baseline.as_ref().map(|then| then.differences(&recording, &live)).unwrap_or_default();
+        let reported = || comparison.differences.iter().map(|difference| &difference.path).chain(ignored);
+        since_recording.retain(|moved| !reported().any(|path| PropertyPath::parse(path).overlaps(&moved.path)));
+        for difference in comparison.differences.iter_mut().chain(&mut since_recording) {
             mask(difference, record.applied(), &self.accounts.redactor);
         }
-        Ok(Finding::Compared { differences: comparison.differences, unchecked: comparison.unchecked })
+        let compare::Comparison { differences, unchecked } = comparison;
+        Ok(Finding::Compared { differences, since_recording, recording, unchecked })
     }
 }
 

@@ -203,10 +203,9 @@ impl Engine<'_> {
     ) -> Result<Record> {
         let identifier = finder.identify(address, schema, &config).await?;
         let (regional, type_name) = (self.accounts.of(&state.key)?, schema.type_name());
-        let provider = Descriptor::of(schema)?.provider;
-        let live = regional.providers.get(provider).read(type_name, &identifier, Urgency::default()).await;
-        let mut record = Record::new(InstanceId::random(), provider, identifier, config);
+        let mut record = Record::made_by(Descriptor::of(schema)?.provider, InstanceId::random(), identifier, config);
         let identifier = &record.identifier;
+        let live = regional.providers.get(record.provider).read(type_name, identifier, Urgency::default()).await;
         match live.map_err(|failure| Error::failed(format!("{identifier} cannot be read: {}", failure.message)))? {
             Live::Model(_) => {}
             Live::Gone => {

@@ -1,10 +1,10 @@
 //! What a command wants, made into a goal and a plan.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use futures::future::try_join_all;
 
-use super::compile::Online;
 use super::cross_stack::{
     check_neighbours_are_readable, forget_parameters_that_change, load_other_stacks, with_shared_parents,
 };
@@ -39,6 +39,8 @@ pub struct Deployment {
     pub replace: Replace,
     pub lose_data: DataLoss,
     pub revert_drift: bool,
+    /// Whether resources that seem to have moved are moved.
+    pub refactor: bool,
     pub roll_back: bool,
 }
 
@@ -82,6 +84,10 @@ impl Job {
             Self::Destroy { stacks, .. } => stacks.clone(),
             Self::Revert { stack, .. } => vec![stack.clone()],
         }
+    }
+
+    pub fn deployment(&self) -> Option<&Deployment> {
+        if let Self::Deploy(deployment) = self { Some(deployment) } else { None }
     }
 
     pub(super) fn rolls_back(&self) -> bool {
@@ -131,9 +137,11 @@ impl Engine<'_> {
     ) -> Result<PlannedRun> {
         let CompiledGoal { mut goal, mut warnings, reads } = compiled;
         self.link_stacks(&mut goal, &reads, external).await?;
+        let refactoring = plan::Refactoring::of(&mut goal)?;
         if job.reverts_drift() {
             try_join_all(goal.targets.iter_mut().map(|target| self.observe_drift(target))).await?;
         }
+        self.find_lost_attachments(&mut goal, external).await?;
         refresh(&self.secrets(), &mut goal).await?;
 
         let mut plan = plan::plan(&goal)?;
@@ -150,13 +158,23 @@ impl Engine<'_> {
             plan = plan::plan(&goal)?;
         }
         self.judge_access_keys(&goal, &mut plan)?;
+        refactoring.add_to(&mut plan);
         plan.warnings.splice(0..0, warnings);
         self.warn_of_withheld_values(&goal, &mut plan);
         Ok(PlannedRun { goal, plan })
     }
 
     async fn observe_drift(&self, target: &mut Target) -> Result<()> {
-        let drift = self.compare(&target.state).await?;
+        // What the new template ignores counts already.
+        let mut state = target.state.clone();
+        for (address, record) in &mut state.resources {
+            if let Some(now) =
+                target.stack.resources.get(address).filter(|now| now.ignored != record.declared().ignored)
+            {
+                Arc::make_mut(record).config.declared.ignored.clone_from(&now.ignored);
+            }
+        }
+        let drift = self.compare(&state).await?;
         drift.error().map_or(Ok(()), Err)?;
         target.observed.extend(drift.observed());
         Ok(())
@@ -209,32 +227,15 @@ impl Engine<'_> {
         states: &[State],
         external: &ExternalValues<'_>,
     ) -> Result<CompiledGoal> {
-        let Deployment { sources, overrides, replace, .. } = deployment;
-        let guard_overrides = GuardOverrides { delete_first: replace.any_fixed_name, ..GuardOverrides::default() };
-        let (mut compiled_goal, mut mistakes) =
-            (CompiledGoal::new(Purpose::Deploy, Vec::new(), guard_overrides), Vec::new());
+        let Deployment { sources, replace, .. } = deployment;
+        let guard_overrides = GuardOverrides {
+            delete_first: replace.any_fixed_name,
+            refactor: deployment.refactor,
+            ..GuardOverrides::default()
+        };
+        let mut compiled_goal = CompiledGoal::new(Purpose::Deploy, Vec::new(), guard_overrides);
         self.check_bootstrap(sources).await?;
-        for source in sources {
-            let state = state_of(&source.key, states)?;
-            let compiled = compiled_goal.goal.targets.iter().filter(|target| source.after.contains(target.key()));
-            let earlier = compiled.map(|target| (&target.stack, &target.state));
-            let regional = self.accounts.of(&source.key)?;
-            let world = Online { regional, external, state, earlier: earlier.collect(), nested: BTreeMap::new() };
-            match self.compile(source, overrides, &world).await {
-                Ok((mut compiled, catalog)) => {
-                    if world.earlier.iter().any(|(stack, _)| stack.deferred.is_some()) {
-                        compiled.stack.hold_back_all(state.records().map(|(address, _)| address));
-                    }
-                    compiled_goal.warnings.extend(compiled.warnings);
-                    compiled_goal
-                        .reads
-                        .extend(compiled.external_reads.into_iter().map(|(read, at)| ((source.key.clone(), read), at)));
-                    compiled_goal.goal.targets.push(Target::new(compiled.stack, state.clone(), catalog));
-                }
-                Err(error) if error.kind == ErrorKind::BadInput => mistakes.extend(error.diagnostics),
-                Err(error) => return Err(error),
-            }
-        }
+        let mut mistakes = self.compile_sources(deployment, states, external, &mut compiled_goal).await?;
         if mistakes.is_empty() {
             mistakes.extend(replace.ids.iter().filter_map(|id| force(id, &mut compiled_goal.goal.targets)));
         }

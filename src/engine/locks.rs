@@ -32,6 +32,15 @@ impl Engine<'_> {
 
     /// All of them, in the order given, or none.
     pub(super) async fn lock(&self, stacks: Vec<Stored>, command: &str, lock_wait: LockWait) -> Result<Vec<Journal>> {
+        self.take_locks(self.settle_handovers(stacks, lock_wait).await?, command, lock_wait).await
+    }
+
+    pub(super) async fn take_locks(
+        &self,
+        stacks: Vec<Stored>,
+        command: &str,
+        lock_wait: LockWait,
+    ) -> Result<Vec<Journal>> {
         let holder = Holder::this_process(command, &self.accounts.caller);
         let waits = matches!(lock_wait, LockWait::Wait(timeout) if !timeout.is_zero());
         // Runs that wait take their locks one by one in the same order, so that neither waits on the other.

@@ -18,6 +18,7 @@ mod job;
 mod kept_source;
 mod locks;
 mod migrate;
+mod moves;
 mod no_echo;
 mod offline;
 mod release;
@@ -27,6 +28,9 @@ mod run;
 mod saved;
 mod simulated_lists;
 
+mod audit;
+mod remade;
+mod sequence;
 mod state_edit;
 #[cfg(test)]
 mod tests;

@@ -33,7 +33,11 @@ impl Rollback {
         // Going back to older code is no reason to drop a guard that was set since.
         stack.settings.termination_protection = state.settings.termination_protection;
         let replace = &self.flags.replace;
-        let guard_overrides = GuardOverrides { delete_first: replace.any_fixed_name, ..GuardOverrides::default() };
+        let guard_overrides = GuardOverrides {
+            delete_first: replace.any_fixed_name,
+            refactor: self.flags.refactor,
+            ..GuardOverrides::default()
+        };
         let targets = vec![Target::new(stack, state.clone(), Catalog::default())];
         let mut compiled = CompiledGoal::new(Purpose::Deploy, targets, guard_overrides);
         let mistakes: Vec<_> = replace.ids.iter().filter_map(|id| force(id, &mut compiled.goal.targets)).collect();

@@ -82,6 +82,8 @@ impl Call {
                 let setting = setting.map(|(name, _)| format!("?{name}")).unwrap_or_default();
                 let xml = str::from_utf8(bytes).ok().and_then(|text| roxmltree::Document::parse(text).ok());
                 (Protocol::RestXml, action + &setting, xml.map_or(json!({}), |xml| content(xml.root_element())))
+            } else if bytes.is_empty() {
+                (Protocol::Json, action, address.iter().flat_map(url::Url::query_pairs).collect())
             } else {
                 (Protocol::Json, action, json_body())
             }

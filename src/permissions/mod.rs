@@ -132,6 +132,9 @@ impl Needs {
         if declared.type_name.as_str() == provider::WAIT_HANDLE {
             bucket.allow_responses(&mut self.caller);
         }
+        if let Some(policy) = &declared.update_policy {
+            self.caller.allow("Rollouts", provider::rollout_permissions(policy.kind).iter().copied(), [EVERYTHING]);
+        }
         let snapshot = [declared.deletion_policy, declared.update_replace_policy].contains(&stack::Policy::Snapshot);
         let direct = provider::extra_permissions(&schema, &declared.properties, snapshot);
         if schema.route() == Route::Custom {

@@ -60,6 +60,9 @@ fn stack_surprises(shown: &StackPlan, real: &StackPlan) -> Vec<String> {
             .any(|shown| shown.name == real.name && value_covers(shown.after.as_ref(), real.after.as_ref()))
     });
     changes
+        .chain(
+            (shown.moves != real.moves).then(|| format!("the moves of stack {} would not be as it showed", real.key)),
+        )
         .chain(known_but_dropped.map(|shown| format!("{} would not be as it showed", shown.address)))
         .chain(outputs.map(|output| format!("output {} would not be as it showed", output.name)))
         .collect()
@@ -67,6 +70,7 @@ fn stack_surprises(shown: &StackPlan, real: &StackPlan) -> Vec<String> {
 
 fn action_covers(shown: &Change, real: &Change) -> bool {
     shown.takeover == real.takeover
+        && (real.rollout.is_none() || real.rollout == shown.rollout)
         && real.takes_down.iter().all(|real| shown.takes_down.iter().any(|shown| shown.instance == real.instance))
         && match (&shown.action, &real.action) {
             (Action::Replace(shown), Action::Replace(real)) => shown.delete_first >= real.delete_first,

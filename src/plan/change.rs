@@ -9,8 +9,8 @@ use sha2::{Digest, Sha256};
 use super::assumptions::Corrections;
 use crate::error::Diagnostic;
 use crate::names::{Address, ExportName, InstanceId, StackKey, TypeName};
-use crate::stack::Declaration;
-use crate::state::Revision;
+use crate::stack::{Declaration, RolloutKind};
+use crate::state::{Move, Revision};
 use crate::value::{Reference, Secret, Value};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +30,11 @@ impl Plan {
     /// Whether there is nothing to show.
     pub fn is_empty(&self) -> bool {
         self.stacks.iter().all(StackPlan::is_empty)
+    }
+
+    /// Each once, though two stacks may list it.
+    pub fn moves(&self) -> impl Iterator<Item = &Move> {
+        self.stacks.iter().flat_map(|planned| planned.moves.iter().filter(|moved| moved.to.stack == planned.key))
     }
 
     /// The changes that give more access.
@@ -60,6 +65,9 @@ pub struct StackPlan {
     pub revision: Option<Revision>,
     /// By address. An address may also have leftovers to delete, so it can occur more than once.
     pub changes: Vec<Change>,
+    /// Those into, out of and within the stack. They are made first, and `changes` start from there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<Move>,
     pub outputs: Vec<OutputChange>,
     pub settings: Vec<SettingChange>,
     /// State must be written though nothing shows, say for a parameter that nothing reads.
@@ -76,6 +84,7 @@ impl StackPlan {
             key,
             revision,
             changes,
+            moves: Vec::new(),
             outputs: Vec::new(),
             settings: Vec::new(),
             bookkeeping: false,
@@ -85,7 +94,7 @@ impl StackPlan {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.changes.is_empty() && self.outputs.is_empty() && self.settings.is_empty()
+        self.changes.is_empty() && self.moves.is_empty() && self.outputs.is_empty() && self.settings.is_empty()
     }
 
     pub fn needs_applying(&self) -> bool {
@@ -114,6 +123,9 @@ pub struct Change {
     /// The pointers of unchanged dynamic references, which an update resolves and sends anew.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resolves_again: Vec<String>,
+    /// How its `UpdatePolicy` spreads the change, or one that an earlier run did not finish.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<RolloutKind>,
     pub construct_path: Option<String>,
     /// Each way in which it gives more access, by IAM or through a security group.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -132,6 +144,7 @@ impl Change {
             reruns: false,
             takes_down: Vec::new(),
             resolves_again: Vec::new(),
+            rollout: None,
             construct_path: declared.construct_path.clone(),
             widens: Vec::new(),
         }

@@ -10,6 +10,11 @@ impl Target {
     /// What it takes to bring a resource to `after`, the drift that was seen included.
     pub(super) fn changes_to(&self, record: &Record, schema: &Schema, after: &Value) -> Vec<PropertyChange> {
         let mut changes = changes_since(schema, record, after);
+        if let Some((old_versions, new_versions)) = self.followed.before_and_after(record) {
+            let mut moved = diff(schema, &old_versions, &new_versions);
+            moved.retain(|moved| changes.iter().all(|edit| !pointers_overlap(&edit.path, &moved.path)));
+            changes.append(&mut moved);
+        }
         for drift in self.drift_of(record) {
             add_drift(&mut changes, schema, drift, after);
         }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use typed_index_collections::TiVec;
 
+use super::FollowedParameters;
 use super::restore::Baseline;
 use super::{Plan, PropertyChange, StackPlan};
 use crate::catalog::Catalog;
@@ -69,6 +70,7 @@ pub struct Target {
     /// Replaced whether they changed or not.
     pub forced: BTreeSet<Address>,
     pub observed: BTreeMap<InstanceId, Observed>,
+    pub followed: FollowedParameters,
     /// Set where the target is an earlier state rather than a template.
     pub baseline: Option<Baseline>,
 }
@@ -82,6 +84,7 @@ impl Target {
             external: BTreeMap::new(),
             forced: BTreeSet::new(),
             observed: BTreeMap::new(),
+            followed: FollowedParameters::default(),
             baseline: None,
         }
     }
@@ -127,4 +130,7 @@ pub struct GuardOverrides {
     /// A bare `--replace`.
     pub delete_first: bool,
     pub skip_final_snapshot: bool,
+    /// `--refactor`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub refactor: bool,
 }

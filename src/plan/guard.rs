@@ -96,9 +96,7 @@ impl Replacing<'_> {
 
     /// Why the old resource may not be deleted to free its name, if it may not.
     pub fn collision_refusal(&self) -> Option<Diagnostic> {
-        let asked = self.goal.guard_overrides.delete_first
-            || self.goal.targets[self.place.stack].forced.contains(self.place.address)
-            || self.goal.undoes_create_of(self.place.stack, self.old);
+        let asked = self.goal.allows_deleting_first(self.place, self.old);
         let taken = if self.old_schema.is_named_by_address() { "address" } else { "name" };
         let help = match self.disposal() {
             Disposal::Forget => format!("give the new resource another {taken}, since a policy keeps the old one"),
@@ -151,6 +149,13 @@ impl Goal {
             1 => format!("{address} ({type_name})"),
             _ => format!("{address} ({type_name}) in stack {}", self.targets[place.stack].key()),
         }
+    }
+
+    /// Whether `old` may go before the resource that is declared at `place` has been made.
+    pub(super) fn allows_deleting_first(&self, place: ResourceRef<'_>, old: &Record) -> bool {
+        self.guard_overrides.delete_first
+            || self.targets[place.stack].forced.contains(place.address)
+            || self.undoes_create_of(place.stack, old)
     }
 
     pub(super) fn may_lose_data(&self, place: ResourceRef<'_>) -> bool {

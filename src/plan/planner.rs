@@ -58,7 +58,7 @@ impl<'a> Planner<'a> {
             wiring,
             rerun,
             wanted: wiring.wanted(),
-            forecasts: Forecasts { targets: &goal.targets, by_resource: HashMap::new() },
+            forecasts: Forecasts { targets: &goal.targets, by_resource: HashMap::new(), unsettled: HashMap::new() },
             taken: HashSet::new(),
             names: Names::new(goal),
             leaving_custom: goal

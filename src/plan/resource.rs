@@ -39,10 +39,15 @@ impl<'a> Forecast<'a> {
 pub(super) struct Forecasts<'a> {
     pub targets: &'a PerStack<Target>,
     pub by_resource: HashMap<ResourceRef<'a>, Forecast<'a>>,
+    /// The attributes that a change to another resource may move.
+    pub unsettled: HashMap<ResourceRef<'a>, Vec<Attribute>>,
 }
 
 impl Known for Forecasts<'_> {
     fn attribute(&self, place: ResourceRef<'_>, attribute: &Attribute) -> Option<Value> {
+        if self.unsettled.get(&place).is_some_and(|unsettled| unsettled.contains(attribute)) {
+            return None;
+        }
         match self.by_resource.get(&place)? {
             Forecast::Unchanged(record) => record.attributes.get(attribute).cloned(),
             Forecast::Updated { record, keeps_version, .. } if *attribute == Attribute::Version => {
@@ -102,8 +107,15 @@ impl<'a> Planner<'a> {
         }
         if matches!(forecast, Forecast::New { expected: true, .. }) {
             self.claim_name(place, &wanted.config, &wanted.schema);
+            self.judge_rivals(place, &wanted.schema, wanted.config.applied())?;
         }
-        let shows = forecast.unchanged().is_none() || !change.aspects.is_empty() || change.takeover.is_some();
+        if forecast.unchanged().is_none() {
+            self.unsettle_attributes(place, declared);
+        }
+        let shows = forecast.unchanged().is_none()
+            || !change.aspects.is_empty()
+            || change.takeover.is_some()
+            || change.rollout.is_some();
         if shows {
             change.widens = super::access::widened(existing, &wanted.config, &change.properties);
             self.annotate(&wanted, &mut change);
@@ -151,6 +163,9 @@ impl<'a> Planner<'a> {
             Some(Trigger::Requested) => Some(Certainty::Certain),
             _ => change.properties.iter().filter_map(|property| self.certainty(wanted, record, property)).max(),
         };
+        if certainty != Some(Certainty::Certain) {
+            change.rollout = self.goal.rollout(record, &config, &change.properties)?.map(|rollout| rollout.policy.kind);
+        }
         let Some(certainty) = certainty else {
             if change.properties.is_empty() && !change.reruns {
                 return Ok(Forecast::Unchanged(record));
@@ -281,18 +296,13 @@ impl<'a> Planner<'a> {
         self.needed_secrets.extend(secrets);
 
         let origin = self.goal.targets[place.stack].stack.origins.get(place.address);
-        if let Some(location) =
-            origin.and_then(|origin| origin.update_policy.clone()).filter(|_| change.action != Action::Create)
+        if let Some(origin) = origin.filter(|origin| !origin.not_honoured.is_empty() && change.action != Action::Create)
         {
-            let subject = self.goal.describe(*place, declared);
-            let warning = Diagnostic::warning(format!(
-                "{subject} changes without its UpdatePolicy, which only CloudFormation can carry out"
-            ));
-            self.plan.warnings.push(
-                warning
-                    .at(location)
-                    .help("roll the change out yourself afterwards, with an instance refresh for example"),
+            let (subject, parts) = (self.goal.describe(*place, declared), origin.not_honoured.join(", "));
+            let message = format!(
+                "{subject} changes without these parts of its UpdatePolicy, which only CloudFormation can carry out: {parts}"
             );
+            self.plan.warnings.push(Diagnostic::warning(message).at(origin.update_policy.clone()));
         }
     }
 }
@@ -304,6 +314,7 @@ fn aspects(before: &Declaration, after: &Declaration, stack: &Stack) -> Vec<Sett
     let changes = [
         changed("DeletionPolicy", &|declared| format!("{:?}", declared.deletion_policy)),
         changed("UpdateReplacePolicy", &|declared| format!("{:?}", declared.update_replace_policy)),
+        changed("ignored drift", &|declared| listed(declared.ignored.iter().cloned())),
         changed("DependsOn", &|declared| listed(declared.depends_on.iter().map(ToString::to_string)))
             // Format 1 names each resource of a nested stack, where the stack's address now does.
             .filter(|_| !before.depends_on.iter().eq(spelt_out(&stack.resources, &after.depends_on))),

@@ -23,7 +23,7 @@ fn replaced_at<'a>(state: &'a State, address: &'a Address) -> impl DoubleEndedIt
     replaced.map(move |old| (address, &old.record))
 }
 
-fn name_of(schema: &Schema, properties: &Value) -> Option<String> {
+pub(super) fn name_of(schema: &Schema, properties: &Value) -> Option<String> {
     let key = schema.unique_key(properties).filter(|key| !key.has_unknown())?;
     serde_json::to_string(&(schema.type_name(), key)).ok()
 }

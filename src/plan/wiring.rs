@@ -6,6 +6,8 @@ use std::sync::Arc;
 use petgraph::algo::{tarjan_scc, toposort};
 use petgraph::graphmap::DiGraphMap;
 
+use super::changers::{Changers, changers_in};
+use super::followed_parameters;
 use super::{PerStack, ResourceRef, StackIndex, Target};
 use crate::catalog::Schema;
 use crate::error::{Error, Result};
@@ -33,6 +35,9 @@ pub struct Wiring<'a> {
     exports: HashMap<(Environment, &'a ExportName), (StackIndex, &'a Output)>,
     /// For each stack, those of the run whose outputs it reads.
     read_stacks: PerStack<BTreeSet<StackIndex>>,
+    pub(super) changers: PerStack<Changers<'a>>,
+    /// What a resource waits for though its template does not say so.
+    pub(super) implied: HashMap<ResourceRef<'a>, Vec<ResourceRef<'a>>>,
     growth: Budget,
 }
 
@@ -44,6 +49,8 @@ impl<'a> Wiring<'a> {
             indexes,
             exports: HashMap::new(),
             read_stacks: PerStack::new(),
+            changers: targets.iter().map(|target| changers_in(&target.stack)).collect(),
+            implied: HashMap::new(),
             growth: Budget::new(GROWTH),
         };
         for (index, target) in targets.iter_enumerated() {
@@ -59,6 +66,7 @@ impl<'a> Wiring<'a> {
         };
         wiring.read_stacks = targets.iter_enumerated().map(read_by).collect();
         wiring.check_for_cycles()?;
+        wiring.implied = wiring.implied_dependencies();
         Ok(wiring)
     }
 
@@ -221,6 +229,10 @@ pub(super) fn in_place(config: &Config, existing: &Config, schema: &Schema) -> R
     };
     config.generated_name =
         existing.generated_name.clone().filter(|name| config.applied().get(&name.property).is_none());
+    if !existing.parameters.is_empty() {
+        let followed = followed_parameters(config.applied());
+        config.parameters.extend(existing.parameters.clone().into_iter().filter(|(name, _)| followed.contains(name)));
+    }
     Ok(config)
 }
 
@@ -233,7 +245,7 @@ fn shape(declared: Declaration, inputs: Vec<Input>, schema: &Schema) -> Result<C
     Ok(Config::new(declared, applied, inputs))
 }
 
-fn resolve(value: &Value, inputs: &[Input]) -> Result<Value> {
+pub(super) fn resolve(value: &Value, inputs: &[Input]) -> Result<Value> {
     let by_read: HashMap<&Reference, &Value> = inputs.iter().map(|input| (&input.read, &input.value)).collect();
     value.resolve(|read| Ok(by_read.get(read).map(|value| (*value).clone())))
 }

@@ -3,10 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Verb, fast};
+use super::{Verb, WAIT_CONDITION, fast};
 use crate::catalog::tables::early_starts;
 use crate::catalog::{Route, Schema};
+use crate::catalog::{group_and_name, with_group};
 use crate::error::{Error, Result};
+use crate::names::Identifier;
 use crate::names::TypeName;
 use crate::value::{Json, Value};
 
@@ -21,6 +23,10 @@ pub enum ProviderId {
     /// The calls of the type's own service.
     Direct,
     Custom,
+    /// Scheduler's own calls, for a schedule that Cloud Control made and cannot find again.
+    Scheduler,
+    /// A wait condition, which calls no service.
+    Signals,
 }
 
 /// How a provider learns what became of a request that may have been sent.
@@ -30,24 +36,33 @@ pub enum Recovery {
     ClientToken,
     /// The request is safe to send again, at any time.
     Resend,
+    /// The request changes nothing, so it is dropped, and planned again if it is still wanted.
+    Drop,
 }
 
 impl ProviderId {
     pub fn recovery(self) -> Recovery {
         match self {
             Self::CloudControl => Recovery::ClientToken,
-            Self::Fast | Self::Direct | Self::Custom => Recovery::Resend,
+            Self::Fast | Self::Direct | Self::Custom | Self::Scheduler => Recovery::Resend,
+            Self::Signals => Recovery::Drop,
         }
     }
 
-    /// The provider that state names for a resource which this one made.
-    pub fn keeper(self) -> Self {
-        if self == Self::Fast { Self::CloudControl } else { self }
+    /// The provider that state names for a resource which this one made, and the identifier that it knows.
+    pub fn keeper(self, type_name: &TypeName, identifier: Identifier, properties: &Value) -> (Self, Identifier) {
+        let identifier = with_group(type_name, identifier, properties);
+        let keeper = match self {
+            _ if group_and_name(type_name, &identifier).is_some() => Self::Scheduler,
+            Self::Fast => Self::CloudControl,
+            other => other,
+        };
+        (keeper, identifier)
     }
 
-    /// Cloud Control deletes by identifier alone.
+    /// The others delete by identifier alone.
     pub fn deletes_by_properties(self) -> bool {
-        self != Self::CloudControl
+        matches!(self, Self::Fast | Self::Direct | Self::Custom)
     }
 }
 
@@ -91,6 +106,7 @@ impl<'a> Descriptor<'a> {
         let provider = match schema.route() {
             Route::CloudControl => ProviderId::CloudControl,
             Route::Custom => ProviderId::Custom,
+            Route::Direct if schema.type_name().as_str() == WAIT_CONDITION => ProviderId::Signals,
             Route::Direct => ProviderId::Direct,
             Route::Expansion(_) | Route::Unsupported => {
                 return Err(Error::bad_input(format!("Cloud Control cannot manage {} here", schema.type_name()))

@@ -10,8 +10,11 @@ pub mod fast;
 mod pre_delete;
 mod providers;
 mod recent;
+mod rollout;
+mod schedule;
 #[cfg(test)]
 mod testing;
+mod wait_condition;
 
 use std::time::Duration;
 
@@ -27,6 +30,8 @@ pub use descriptor::{Descriptor, ProviderId, Recovery, Usable, is_iam};
 pub use direct::{ACCESS_KEY, WAIT_HANDLE, membership_of, with_direct_types};
 pub use pre_delete::empties_on_delete;
 pub use providers::{Providers, Settings, extra_permissions};
+pub use rollout::{RolloutGoal, RolloutService, RolloutStatus, Start, rollout_permissions, rollout_service};
+pub use wait_condition::WAIT_CONDITION;
 
 /// A mutation is sent with [`Provider::start`] and awaited with [`Provider::finish`], so that the
 /// journal can note its ticket in between. Both ride out throttling and lost replies, and neither

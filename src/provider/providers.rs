@@ -11,6 +11,8 @@ use super::direct::{self, DirectCalls};
 use super::fast::FastProvider;
 use super::pre_delete::{self, Recipe};
 use super::recent::RecentChanges;
+use super::schedule::{self, Schedules};
+use super::wait_condition::WaitCondition;
 use super::{Failure, Live, Provider, ProviderId, Verb};
 use crate::aws::{Doubt, Session, Urgency};
 use crate::catalog::{Route, Schema};
@@ -32,6 +34,8 @@ pub struct Providers {
     fast: FastProvider,
     direct: DirectCalls,
     custom: Box<dyn Provider>,
+    schedules: Schedules,
+    signals: WaitCondition,
     turns: DashMap<String, Arc<Mutex<()>>>,
 }
 
@@ -43,6 +47,8 @@ impl Providers {
             fast: FastProvider { cloud_control: cloud_control.clone() },
             cloud_control,
             direct: DirectCalls::new(session.clone(), responses.clone()),
+            schedules: Schedules { session: session.clone() },
+            signals: WaitCondition { responses: responses.clone() },
             custom: custom::provider(session.clone(), responses),
             turns: DashMap::new(),
             session,
@@ -55,6 +61,8 @@ impl Providers {
             ProviderId::Fast => &self.fast,
             ProviderId::Direct => &self.direct,
             ProviderId::Custom => &*self.custom,
+            ProviderId::Scheduler => &self.schedules,
+            ProviderId::Signals => &self.signals,
         }
     }
 
@@ -135,6 +143,7 @@ pub fn extra_permissions(schema: &Schema, properties: &Value, snapshot: bool) ->
     let of_provider = match schema.route() {
         Route::Custom => custom::permissions(properties.get("ServiceToken").and_then(Value::as_str)),
         Route::Direct => direct::permissions(type_name),
+        _ if schema.may_be_in_group(properties) => schedule::PERMISSIONS,
         _ => &[],
     };
     let of_snapshot = Recipe::of(type_name).filter(|_| snapshot).map(|recipe| recipe.permissions).unwrap_or_default();

@@ -10,6 +10,8 @@ mod sam_folder;
 mod samconfig;
 mod selection;
 mod transform;
+mod watched;
+mod watcher;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -21,6 +23,7 @@ pub use project::Project;
 pub use reset::reset_parameters;
 pub use selection::{Selection, SourceDefaults, named};
 pub use transform::{ArtifactStores, ExpandOptions, Expander, Expansion, Host, StateBucket};
+pub use watcher::{Scope, Watcher};
 
 use crate::assembly::Bootstrap;
 use crate::assets::Asset;

@@ -51,13 +51,17 @@ impl Stored {
 
     /// Whether a run is under way, or left something unfinished.
     pub fn is_unsettled(&self) -> bool {
-        self.lock.is_some() || !self.state.pending.is_empty()
+        self.lock.is_some() || !self.state.pending.is_empty() || !self.state.handovers.is_empty()
     }
 }
 
 impl StateBackend {
     pub fn new(store: Arc<dyn Store>, environment: Environment) -> Self {
         Self { store, environment }
+    }
+
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.store
     }
 
     pub fn key(&self, name: &StackName) -> StackKey {
@@ -90,6 +94,12 @@ impl StateBackend {
 
     /// Takes no lock. A stack that was never deployed has a new, empty state.
     pub async fn load(&self, name: &StackName) -> Result<Stored> {
+        let mut stored = self.load_as_written(name).await?;
+        self.leave_out_given(&mut stored.state).await?;
+        Ok(stored)
+    }
+
+    pub(super) async fn load_as_written(&self, name: &StackName) -> Result<Stored> {
         // A run that ends between our reads leaves pieces that do not fit, but not twice running.
         const ATTEMPTS: usize = 3;
         for _ in 0..ATTEMPTS {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Config, Deposed, Ending, Outputs, Reason, Record, Run, State, history};
+use super::{Config, Deposed, Ending, Handover, Outputs, Reason, Record, Run, State, history};
 use crate::names::{Address, Identifier, InstanceId, StackId, StackKey, Ticket, Token};
 use crate::provider::{ProviderId, Verb};
 use crate::stack::{Policy, Settings};
@@ -55,6 +55,11 @@ pub enum Entry {
     },
     /// A resource that other stacks read is about to be made again, so what they attached to it may go.
     Remake(Address),
+    /// Opens or closes this stack's side of a move between stacks.
+    Note {
+        instance: InstanceId,
+        handover: Option<Handover>,
+    },
     /// The resource was deleted, or is no longer this address's to manage.
     Release {
         address: Address,
@@ -168,19 +173,21 @@ impl State {
                 self.responses.remove(&token);
             }
             Entry::Keep { address, record, displaced } => {
-                self.release(&address, &record.instance);
+                self.release_instance(&address, &record.instance);
                 if let Some(old) = self.resources.insert(address.clone(), record) {
                     self.depose(address, Deposed { reason: Reason::Replaced(displaced), record: old });
                 }
             }
             Entry::Depose { address, deposed } => {
-                self.release(&address, &deposed.record.instance);
+                self.release_instance(&address, &deposed.record.instance);
                 self.depose(address, deposed);
             }
             Entry::Remake(address) => {
                 self.remade.insert(address);
             }
-            Entry::Release { address, instance } => self.release(&address, &instance),
+            Entry::Note { instance, handover: Some(handover) } => drop(self.handovers.insert(instance, handover)),
+            Entry::Note { instance, handover: None } => drop(self.handovers.remove(&instance)),
+            Entry::Release { address, instance } => self.release_instance(&address, &instance),
         }
     }
 
@@ -188,7 +195,7 @@ impl State {
         self.deposed.entry(address).or_default().push(deposed);
     }
 
-    fn release(&mut self, address: &Address, instance: &InstanceId) {
+    pub(super) fn release_instance(&mut self, address: &Address, instance: &InstanceId) {
         if self.resources.get(address).is_some_and(|record| record.instance == *instance) {
             self.resources.remove(address);
         }

@@ -7,11 +7,14 @@ mod backend;
 mod claims;
 mod entry;
 mod format;
+mod handover;
 mod history;
 mod holder;
 mod journal;
 mod lock;
+mod moves;
 mod record;
+mod rollout;
 mod sources;
 #[cfg(test)]
 mod tests;
@@ -28,12 +31,15 @@ pub use backend::{StateBackend, Stored, Survey};
 pub use claims::ExportClaims;
 pub use entry::{Entry, Operation, Work};
 pub use format::{Format, Unreadable, decode, decode_as_stored, encode, encode_pretty};
+pub use handover::{Handover, carry_out as carry_out_moves, settle as settle_handovers};
 pub use history::{Ending, Run, RunOutcome};
 pub use holder::Holder;
 pub use journal::{Journal, LockWait};
 #[cfg(test)]
 pub use lock::{Lock, Segment};
-pub use record::{Config, Deposed, Input, Outputs, Reason, Record, StoredOutput};
+pub use moves::{Move, Place, preview as preview_moves};
+pub use record::{Config, Deposed, Input, Outputs, ParameterVersion, Reason, Record, StoredOutput};
+pub use rollout::{Rollout, RolloutStage};
 pub use sources::SOURCES_KEPT;
 pub use upgrade::Document;
 
@@ -66,6 +72,9 @@ pub struct State {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(with = "BTreeMap<Token, String>")]
     pub responses: BTreeMap<Token, jiff::Timestamp>,
+    /// The resources that are on their way to or from another stack.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub handovers: BTreeMap<InstanceId, Handover>,
     pub outputs: Outputs,
     /// Whether the stack ever had an export, and so may have importers.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -93,6 +102,7 @@ impl State {
             deposed: BTreeMap::new(),
             pending: BTreeMap::new(),
             responses: BTreeMap::new(),
+            handovers: BTreeMap::new(),
             outputs: BTreeMap::new(),
             has_exported: false,
             remade: BTreeSet::new(),

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Rollout;
 use crate::catalog::{GeneratedName, Schema};
+use crate::compare::Recording;
 use crate::names::{Identifier, InstanceId, StackKey, TypeName};
 use crate::provider::ProviderId;
 use crate::redact::MASK;
@@ -46,7 +48,9 @@ pub struct Record {
     pub spreading_since: Option<jiff::Timestamp>,
     /// The undeclared values that the user accepted, against which drift is then judged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub drift_baseline: Option<Value>,
+    pub drift_baseline: Option<Box<Recording>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Box<Rollout>>,
 }
 
 impl Record {
@@ -65,7 +69,14 @@ impl Record {
             parent_deleted: false,
             spreading_since: None,
             drift_baseline: None,
+            rollout: None,
         }
+    }
+
+    /// For a resource that `maker` made or found, which another provider may have to look after.
+    pub fn made_by(maker: ProviderId, instance: InstanceId, identifier: Identifier, config: Config) -> Self {
+        let (provider, identifier) = maker.keeper(&config.declared.type_name, identifier, config.applied());
+        Self::new(instance, provider, identifier, config)
     }
 
     pub fn type_name(&self) -> &TypeName {
@@ -130,12 +141,23 @@ pub struct Config {
     pub generated_name: Option<GeneratedName>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<Input>,
+    /// The SSM parameters that it follows, by name, as they were when it was last given them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub parameters: BTreeMap<String, ParameterVersion>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ParameterVersion {
+    pub number: u64,
+    /// Tells a parameter from an earlier one of its name, whose versions had the same numbers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub modified: Option<String>,
 }
 
 impl Config {
     pub fn new(declared: Declaration, applied: Value, inputs: Vec<Input>) -> Self {
         let applied = (applied != declared.properties).then_some(applied);
-        Self { declared, applied, generated_name: None, inputs }
+        Self { declared, applied, generated_name: None, inputs, parameters: BTreeMap::new() }
     }
 
     pub fn applied(&self) -> &Value {

@@ -4,8 +4,11 @@
 //! The walk follows the documents' structure, since a user's own values may look like either.
 
 use super::format::VERSION;
+use crate::names::Identifier;
 use crate::names::{AccountId, TypeName};
+use crate::provider::ProviderId;
 use crate::value::Json;
+use crate::value::Value;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Document {
@@ -79,6 +82,7 @@ impl Upgrade {
     fn record(&self, record: &mut Json) {
         let provider = provider_of(record);
         set(record, "provider", provider);
+        move_to_its_group(record);
         self.config(record);
         self.values(record, &["attributes/*", "attempted/*"]);
     }
@@ -145,6 +149,20 @@ impl Upgrade {
             each(parent, path, &mut |key| set(key, "account", self.account.as_str()));
         }
     }
+}
+
+/// Format 1 knew a schedule outside the default group by its name alone, which Cloud Control cannot find.
+fn move_to_its_group(record: &mut Json) -> Option<()> {
+    let group =
+        ["/applied/GroupName", "/declared/properties/GroupName"].iter().find_map(|at| record.pointer(at)?.as_str())?;
+    let properties = Value::map([("GroupName".to_owned(), group.into())]);
+    let type_name = TypeName::new(record.pointer("/declared/type")?.as_str()?);
+    let identifier = Identifier::new(record.get("identifier")?.as_str()?);
+    if let (ProviderId::Scheduler, identifier) = ProviderId::CloudControl.keeper(&type_name, identifier, &properties) {
+        set(record, "provider", "scheduler");
+        set(record, "identifier", identifier.as_str());
+    }
+    Some(())
 }
 
 fn provider_of(config: &Json) -> &'static str {

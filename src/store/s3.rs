@@ -60,6 +60,23 @@ impl S3Store {
         }
     }
 
+    /// The bodies that the object has had, oldest first. Only a versioned bucket keeps more than one.
+    pub async fn versions(&self, key: &str) -> Result<Vec<Bytes>> {
+        let (path, unread) = (self.path(key), |error| self.failed("read the versions of", key, error));
+        let listed = self.bucket.call(|s3| {
+            let list = s3.list_object_versions().bucket(self.bucket.name()).prefix(&path);
+            list.set_expected_bucket_owner(self.owner()).send()
+        });
+        let versions = listed.await.map_err(unread)?.versions.into_iter().flatten().rev();
+        let downloads = versions.filter(|version| version.key.as_ref() == Some(&path)).map(|version| {
+            let (path, id) = (&path, version.version_id.filter(|id| id != "null"));
+            self.bucket
+                .download(move |get| get.key(path).set_version_id(id.clone()).set_expected_bucket_owner(self.owner()))
+        });
+        let downloaded = futures::future::try_join_all(downloads).await.map_err(unread)?;
+        Ok(downloaded.into_iter().map(|(body, _)| body).collect())
+    }
+
     async fn delete_versions(&self, path: &str) -> Result<(), CallError> {
         let name = self.bucket.name();
         let listed = self.bucket.call(|s3| {

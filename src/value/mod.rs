@@ -88,6 +88,11 @@ impl Value {
         matches!(self, Self::Unknown(_) | Self::Secret(_) | Self::Call(_))
     }
 
+    /// Empty text, or a list of nothing.
+    pub fn is_empty(&self) -> bool {
+        self.as_str() == Some("") || self.as_list().is_some_and(<[Value]>::is_empty)
+    }
+
     pub fn has_unknown(&self) -> bool {
         self.walk().any(|value| matches!(value, Self::Unknown(_)))
     }

@@ -20,5 +20,6 @@ mod sam;
 mod sandbox;
 mod saved_plans;
 mod secrets;
+mod speed;
 mod state;
 mod upgrade;

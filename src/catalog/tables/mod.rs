@@ -2,10 +2,12 @@
 //!
 //! Types are written without `AWS::`, and paths as JSON pointers without the first slash.
 
+pub mod changers;
 pub mod companions;
 pub(super) mod delete_order;
 pub(super) mod durations;
 pub mod early_starts;
+pub mod grants;
 pub(super) mod names;
 pub mod obstacles;
 pub(super) mod ownership;

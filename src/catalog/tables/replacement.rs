@@ -12,6 +12,8 @@ pub const OVERRIDES: &[(&str, (Change, &[&str]))] = &[
     // UpdateTable takes neither a key schema nor local indexes.
     ("DynamoDB::GlobalTable", (Replaces, &["KeySchema", "LocalSecondaryIndexes"])),
     ("DynamoDB::Table", (Replaces, &["KeySchema", "LocalSecondaryIndexes"])),
+    // UpdateSchedule finds a schedule by its group, so it cannot move one.
+    ("Scheduler::Schedule", (Replaces, &["GroupName"])),
     // UpdateAutoScalingGroup takes these. They replace a group only under an UpdatePolicy, which
     // CloudFormation carries out and the handler does not.
     (

@@ -38,10 +38,6 @@ const RULE: Adds = Fields(&[
     "SourceSecurityGroupId",
 ]);
 
-/// Lists that grant access, and that start empty. Once a sibling adds to one, it is checked for
-/// drift even if its owner does not declare it.
-pub const WATCHED: &[&str] = &["Policies", "SecurityGroupIngress"];
-
 pub const SIBLINGS: &[(&str, Sibling)] = &[
     // IAM keeps one set of inline policies for a principal, however they were put there.
     ("IAM::GroupPolicy", to("IAM::Group", "Policies", &["GroupName"], POLICY)),

@@ -40,6 +40,11 @@ fn tables_name_real_properties() {
     ];
     one_each.into_iter().flatten().for_each(|(name, pointer)| check(name, [*pointer]));
     early_starts::USABLE_WHEN_READABLE.iter().for_each(|(name, lists)| check(name, lists.iter().copied()));
+    super::grants::GRANTS.iter().for_each(|(name, properties)| check(name, properties.iter().copied()));
+    for (name, others, attributes) in super::changers::CHANGED_BY {
+        check(name, attributes.iter().copied());
+        others.iter().for_each(|other| check(other, []));
+    }
     names::RULES.iter().for_each(|(name, (property, ..))| check(name, [*property]));
     replacement::OVERRIDES.iter().for_each(|(name, (_, pointers))| check(name, pointers.iter().copied()));
     resending::ACTS_WHEN_SENT.iter().for_each(|(name, (values, others))| check(name, [*values, *others].concat()));

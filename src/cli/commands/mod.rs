@@ -17,11 +17,13 @@ mod outputs;
 mod permissions;
 mod plan;
 mod rollback;
+mod selftest;
 mod show;
 mod state;
 mod synth;
 mod validate;
 mod wait;
+mod watch;
 
 use clap::Subcommand;
 
@@ -41,6 +43,8 @@ pub enum Command {
     Rollback(rollback::Rollback),
     /// Delete stacks and their resources
     Destroy(destroy::Destroy),
+    /// Deploy, and again at each save
+    Watch(watch::Watch),
     /// Wait for what `deploy --no-wait` left running
     Wait(wait::Wait),
     /// Print a stack's outputs
@@ -70,6 +74,8 @@ pub enum Command {
     Diff(diff::Diff),
     /// Prepare an account and region for CDK apps
     Bootstrap(bootstrap::Bootstrap),
+    /// Try on an account what cloudlane assumes of AWS
+    Selftest(selftest::SelfTest),
     /// Print a shell's completion script
     Completions(completions::Completions),
 }
@@ -88,6 +94,8 @@ impl Command {
             Self::Rollback(command) => command.run(context).await,
             Self::Export(command) => command.run(context).await,
             Self::Destroy(command) => command.run(context).await,
+            Self::Watch(command) => command.run(context).await,
+            Self::Selftest(command) => command.run(context).await,
             Self::Wait(command) => command.run(context).await,
             Self::Outputs(command) => command.run(context).await,
             Self::Import(command) => command.run(context).await,

@@ -22,6 +22,7 @@ Examples:
   cloudlane state history --stack shop
   cloudlane state template --stack shop
   cloudlane state forget Orders --stack shop
+  cloudlane state mv Table Orders --stack shop
   cloudlane state unlock --stack shop";
 
 #[derive(Args)]
@@ -70,6 +71,20 @@ enum Action {
         #[arg(long, value_name = "TIME", value_parser = lock_timeout)]
         lock_timeout: Option<Duration>,
     },
+    /// Give a resource another logical id, or hand it to another stack
+    #[command(after_help = "Example:\n  cloudlane state mv Table Orders --stack shop --to-stack data")]
+    Mv {
+        /// The logical id; Parent/Child in a nested stack
+        old: String,
+        /// The id that the template has for it now
+        new: String,
+        /// The stack that takes it, in the same account and region [default: the same]
+        #[arg(long, value_name = "NAME")]
+        to_stack: Option<String>,
+        /// How long to wait for another run's lock, such as 30s or 10m [default: not at all]
+        #[arg(long, value_name = "TIME", value_parser = lock_timeout)]
+        lock_timeout: Option<Duration>,
+    },
     /// End another run's lock; if that run is alive, it stops at its next write
     #[command(after_help = "Example:\n  cloudlane state unlock --stack shop")]
     Unlock,
@@ -78,14 +93,17 @@ enum Action {
 impl State {
     pub async fn run(self, context: &Context) -> Result<()> {
         let (screen, redactor) = (&context.screen, &context.screen.redactor);
-        let lock_timeout = if let Action::Forget { lock_timeout, .. } = self.action { lock_timeout } else { None };
+        let lock_timeout = match self.action {
+            Action::Forget { lock_timeout, .. } | Action::Mv { lock_timeout, .. } => lock_timeout,
+            _ => None,
+        };
         let connection = context.connect(Locking { yes: self.yes, lock_timeout }.options()).await?;
         let engine = connection.engine();
         match &self.action {
             Action::List => {
                 let Survey { stacks, unreadable } = match &self.stack {
                     Some(name) => {
-                        Survey { stacks: vec![engine.load(&connection.stack(name)?).await?], unreadable: None }
+                        Survey { stacks: vec![engine.load(&connection.locate(name).await?).await?], unreadable: None }
                     }
                     None => engine.list().await?,
                 };
@@ -99,31 +117,46 @@ impl State {
                 unreadable.map_or(Ok(()), Err)?;
             }
             Action::Show => {
-                let stored = engine.load(&self.key(&connection)?).await?;
+                let stored = engine.load(&self.key(&connection).await?).await?;
                 self.print(screen, || state::document(&stored, redactor), || state::lines(&stored, redactor));
             }
             Action::History => {
-                let state = engine.load(&self.key(&connection)?).await?.state;
+                let state = engine.load(&self.key(&connection).await?).await?.state;
                 self.print(screen, || history::document(&state, redactor), || history::lines(&state));
             }
             Action::Template { run } => {
-                let text = engine.kept_template(&self.key(&connection)?, *run).await?;
+                let text = engine.kept_template(&self.key(&connection).await?, *run).await?;
                 if self.json { screen.json(&json!({ "template": text })) } else { screen.verbatim(&text) }
             }
             Action::Release => {
-                let key = self.key(&connection)?;
+                let key = self.key(&connection).await?;
                 let resources = engine.release(&key).await?;
                 let line = format!("Released stack {key}, and left {} in the account.", count(resources, "resource"));
                 self.print(screen, || json!({ "released": resources }), || vec![Line::of(line)]);
             }
             Action::Forget { id, .. } => {
-                let forgotten = engine.forget(&self.key(&connection)?, id).await?;
+                let forgotten = engine.forget(&self.key(&connection).await?, id).await?;
                 let forgotten: Vec<String> = forgotten.iter().map(|what| redactor.scrub(what)).collect();
                 let lines = || forgotten.iter().map(|what| Line::of(format!("Forgot {what}."))).collect();
                 self.print(screen, || json!({ "forgotten": forgotten }), lines);
             }
+            Action::Mv { old, new, to_stack, .. } => {
+                let from = self.key(&connection).await?;
+                let to = match to_stack {
+                    Some(name) if let Ok(beside) = StackKey::parse(name, &from.environment()) => beside,
+                    Some(path) => connection.locate(path).await?,
+                    None => from.clone(),
+                };
+                let moves = engine.move_resource(&from, old, &to, new).await?;
+                let moves: Vec<String> = moves.iter().map(|moved| redactor.scrub(&moved.to_string())).collect();
+                if moves.is_empty() {
+                    screen.say("An earlier run has made this move.");
+                }
+                let lines = || moves.iter().map(|moved| Line::of(format!("Moved {moved}."))).collect();
+                self.print(screen, || json!({ "moved": moves }), lines);
+            }
             Action::Unlock => {
-                let key = self.key(&connection)?;
+                let key = self.key(&connection).await?;
                 let holder = engine.break_lock(&key).await?;
                 let line = match &holder {
                     Some(holder) => format!("Unlocked stack {key}, which was held by {}.", state::holder(holder)),
@@ -136,10 +169,10 @@ impl State {
         Ok(())
     }
 
-    fn key(&self, connection: &Connection) -> Result<StackKey> {
+    async fn key(&self, connection: &Connection) -> Result<StackKey> {
         let unnamed =
             Error::bad_input("no stack was named").help("pass --stack NAME; `cloudlane state list` shows them");
-        connection.stack(self.stack.as_deref().ok_or(unnamed)?)
+        connection.locate(self.stack.as_deref().ok_or(unnamed)?).await
     }
 
     fn print(&self, screen: &Screen, document: impl FnOnce() -> Json, lines: impl FnOnce() -> Vec<Line>) {

@@ -48,6 +48,7 @@ fn forms(doing: ActivityKind) -> [&'static str; 3] {
     match doing {
         ActivityKind::Create => ["create", "creating", "created"],
         ActivityKind::Update => ["update", "updating", "updated"],
+        ActivityKind::RollOut => ["rollout", "rolling out", "rolled out"],
         ActivityKind::Snapshot => ["snapshot", "snapshotting", "snapshotted"],
         ActivityKind::Delete => ["delete", "deleting", "deleted"],
         ActivityKind::Recover => ["recover", "recovering", "recovered"],

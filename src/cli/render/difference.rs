@@ -6,6 +6,7 @@ use anstyle::Style;
 use similar::{ChangeTag, TextDiff};
 
 use super::shape::Shape;
+use super::user_data;
 use crate::cli::text::{DIM, GREEN, Line, RED, YELLOW, count, keep_end, keep_start};
 use crate::redact::Redactor;
 use crate::value::Value;
@@ -30,8 +31,9 @@ pub struct Difference<'a> {
 
 impl Difference<'_> {
     pub fn lines(self, redactor: &Redactor) -> Vec<Line> {
-        let [before, after] =
-            [self.before, self.after].map(|side| side.map(|value| Shape::of(value, redactor).lines()));
+        let key = self.name.rsplit('.').next().unwrap_or_default();
+        let lines = |value| Shape::of(&user_data::decoded(key, value), redactor).lines();
+        let [before, after] = [self.before, self.after].map(|side| side.map(lines));
         let (style, mark, (first, rest)) = match (before, after) {
             (None, Some(after)) => (GREEN, '+', whole(GREEN, '+', &after)),
             (Some(before), None) => (RED, '-', whole(RED, '-', &before)),

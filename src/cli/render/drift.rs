@@ -20,7 +20,7 @@ pub fn lines(drift: &Drift, redactor: &Redactor) -> Vec<Line> {
             (resource.record.declared().declared_type(), resource.record.printable_identifier());
         let title = Line::styled(style.bold(), status).with(BOLD, &resource.address).and(format!(" ({type_name}) "));
         lines.push(title.with(DIM, identifier));
-        let details = differences(resource).iter().flat_map(|found| difference(found, redactor));
+        let details = resource.finding.differences().flat_map(|found| difference(found, redactor));
         lines.extend(details.map(|line| line.indented(4)).chain([Line::default()]));
     }
     let unchecked: Vec<Line> = drift.resources.iter().filter_map(unchecked).collect();
@@ -35,7 +35,11 @@ pub fn lines(drift: &Drift, redactor: &Redactor) -> Vec<Line> {
     lines
 }
 
-pub fn document(drift: &Drift, redactor: &Redactor) -> Json {
+pub fn document(stacks: &[Drift], redactor: &Redactor) -> Json {
+    json!({"stacks": stacks.iter().map(|drift| stack_document(drift, redactor)).collect::<Json>()})
+}
+
+fn stack_document(drift: &Drift, redactor: &Redactor) -> Json {
     let property = |compare::Difference { path, expected, actual }: &compare::Difference| json!({"path": path, "expected": scrub(expected, redactor), "actual": scrub(actual, redactor)});
     let entry = |resource: &DriftedResource, status: &str, properties: Json| {
         json!({
@@ -49,7 +53,7 @@ pub fn document(drift: &Drift, redactor: &Redactor) -> Json {
     };
     let drifted = drifted(drift).map(|resource| {
         let status = if is_deleted(resource) { "deleted" } else { "modified" };
-        entry(resource, status, differences(resource).iter().map(property).collect())
+        entry(resource, status, resource.finding.differences().map(property).collect())
     });
     let unchecked = drift.resources.iter().filter_map(|resource| match &resource.finding {
         Finding::Compared { unchecked, .. } if !unchecked.is_empty() => {
@@ -59,25 +63,36 @@ pub fn document(drift: &Drift, redactor: &Redactor) -> Json {
         Finding::Unreadable(_) => Some(entry(resource, "unreadable", json!([]))),
         Finding::Compared { .. } | Finding::Deleted => None,
     });
-    json!({"stacks": [{
+    json!({
         "name": drift.key.name,
         "region": drift.key.region,
         "drifted": drifted.collect::<Json>(),
         "unchecked": unchecked.collect::<Json>(),
-    }]})
+    })
 }
 
 fn verdict(drift: &Drift) -> Vec<Line> {
     let compared =
         drift.resources.iter().filter(|found| matches!(found.finding, Finding::Compared { .. } | Finding::Deleted));
     let (stack, compared) = (&drift.key, count(compared.count(), "resource"));
-    match drifted(drift).count() {
+    let mut lines = match drifted(drift).count() {
         0 => vec![Line::styled(GREEN.bold(), format!("No drift in stack {stack}: {compared} compared."))],
-        drifted => vec![
-            Line::styled(BOLD, format!("Drift in stack {stack}: {drifted} of {compared}, shown as declared → live.")),
-            Line::of(format!("`cloudlane drift --stack {stack} --revert` puts the declared values back.")),
-        ],
+        drifted => vec![Line::styled(
+            BOLD,
+            format!("Drift in stack {stack}: {drifted} of {compared}, shown as declared → live."),
+        )],
+    };
+    let findings = || drift.resources.iter().map(|resource| &resource.finding);
+    if findings().any(Finding::can_be_reverted) {
+        lines.push(Line::of(format!("`cloudlane drift --stack {stack} --revert` puts the declared values back.")));
     }
+    if findings().any(|found| matches!(found, Finding::Compared { since_recording, .. } if !since_recording.is_empty()))
+    {
+        lines.push(Line::of(format!(
+            "`cloudlane drift --stack {stack} --record` accepts the undeclared values as they are."
+        )));
+    }
+    lines
 }
 
 fn difference(found: &compare::Difference, redactor: &Redactor) -> Vec<Line> {
@@ -103,8 +118,4 @@ fn drifted(drift: &Drift) -> impl Iterator<Item = &DriftedResource> {
 
 fn is_deleted(resource: &DriftedResource) -> bool {
     matches!(resource.finding, Finding::Deleted)
-}
-
-fn differences(resource: &DriftedResource) -> &[compare::Difference] {
-    if let Finding::Compared { differences, .. } = &resource.finding { differences } else { &[] }
 }

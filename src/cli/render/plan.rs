@@ -25,9 +25,10 @@ pub fn blocks<'a>(plan: &'a Plan, redactor: &'a Redactor) -> impl Iterator<Item 
         let causes = causes.clone();
         let resources =
             stack.changes.iter().map(move |change| resource(change, &causes.explain(&stack.key, change), redactor));
+        let moves = section("Moves", stack.moves.iter().map(|moved| Line::styled(CYAN, "> ").and(moved.to_string())));
         let outputs = section("Outputs", stack.outputs.iter().flat_map(|change| output(change, redactor)));
         let settings = section("Settings", stack.settings.iter().map(aspect));
-        [heading(stack)].into_iter().chain(resources).chain(outputs).chain(settings)
+        [heading(stack)].into_iter().chain(moves).chain(resources).chain(outputs).chain(settings)
     })
 }
 
@@ -36,7 +37,8 @@ pub fn summary(plan: &Plan) -> Line {
         return Line::styled(BOLD, "No changes.");
     }
     let changes = || plan.stacks.iter().flat_map(|stack| &stack.changes);
-    let mut parts = Vec::new();
+    let mut parts =
+        Vec::from_iter(Some(plan.moves().count()).filter(|moves| *moves > 0).map(|moves| format!("{moves} to move")));
     for action in ["create", "update", "replace", "delete", "forget", "import"] {
         let alike = || changes().filter(|change| change.action.name() == action);
         match (alike().count(), alike().filter(|change| change.is_conditional()).count()) {
@@ -165,6 +167,7 @@ fn notes(change: &Change) -> Vec<String> {
         let names = Vec::from_iter(change.resolves_again.iter().map(|pointer| property_name(pointer))).join(", ");
         notes.push(format!("the dynamic references in {names} are resolved again, and sent if they have moved"));
     }
+    notes.extend(change.rollout.map(|kind| format!("rolled out by its UpdatePolicy: {kind}")));
     if change.reruns {
         let why = if change.type_name.is_custom() {
             "something reads data that state lacks"

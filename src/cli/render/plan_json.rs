@@ -10,6 +10,7 @@ use crate::error::Diagnostic;
 use crate::names::{AccountId, Region, StackName};
 use crate::plan::{Change, Effect, OutputChange, Plan, PropertyChange, SettingChange, StackPlan, Takedown};
 use crate::redact::Redactor;
+use crate::state::{Move, Place};
 use crate::value::{Json, Value};
 
 #[derive(Serialize)]
@@ -27,6 +28,8 @@ struct Stack<'a> {
     region: &'a Region,
     new: bool,
     changes: Changes<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    moves: Vec<Json>,
     outputs: Vec<Json>,
     settings: Vec<Json>,
 }
@@ -58,6 +61,7 @@ impl Serialize for Stacks<'_> {
             region: &stack.key.region,
             new: stack.revision.is_none(),
             changes: Changes(self, stack),
+            moves: stack.moves.iter().map(|moved| self.moved(moved)).collect(),
             outputs: stack.outputs.iter().map(|output| self.output(output)).collect(),
             settings: self.aspects(&stack.settings),
         }))
@@ -89,12 +93,21 @@ impl Stacks<'_> {
             "deleteFirst": change.replacement().is_some_and(|replacement| replacement.delete_first),
             "takesDown": change.takes_down.iter().map(reader).collect::<Json>(),
             "resolvesAgain": change.resolves_again.iter().map(|pointer| scrub(pointer)).collect::<Json>(),
+            "rollout": change.rollout,
             "losesData": loses_data(change),
             "widensAccess": !change.widens.is_empty(),
             "widenings": change.widens.iter().map(|how| scrub(how)).collect::<Json>(),
             "takenFrom": change.takeover.as_ref().map(|takeover| takeover.from.declared()),
             "constructPath": change.construct_path.as_deref().map(scrub),
         })
+    }
+
+    fn moved(&self, Move { from, to, type_name, .. }: &Move) -> Json {
+        let [from, to] = [from, to].map(|Place { stack, address }| {
+            let part = address.part().map(|part| self.redactor.scrub(part));
+            json!({"stack": stack.name, "logicalId": address.declared(), "part": part})
+        });
+        json!({"type": type_name, "from": from, "to": to})
     }
 
     fn property(&self, change: &PropertyChange) -> Json {

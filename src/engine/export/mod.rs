@@ -154,6 +154,10 @@ fn resource(record: &Record, ids: &BTreeMap<Address, String>, intrinsics: &mut I
     if !depends_on.is_empty() {
         resource.insert("DependsOn".into(), json!(depends_on));
     }
+    if let Some(policy) = &declared.update_policy {
+        let settings = intrinsics.write(&policy.settings, &record.config.inputs)?;
+        resource.insert("UpdatePolicy".into(), json!({policy.kind.policy_name(): settings}));
+    }
     if !declared.update_replace_policy.is_delete() {
         resource.insert("UpdateReplacePolicy".into(), json!(declared.update_replace_policy));
     }

@@ -96,6 +96,7 @@ pub fn deployment(stacks: &[(&str, &Json)], flags: &[&str]) -> Deployment {
         overrides: StackOverrides::default(),
         replace: Replace { any_fixed_name: flags.contains(&"--replace"), ids },
         lose_data: if flags.contains(&"--force-stateful-recreation") { DataLoss::Allowed } else { DataLoss::Refused },
+        refactor: flags.contains(&"--refactor"),
         revert_drift: flags.contains(&"--revert-drift"),
         roll_back: !flags.contains(&"--no-rollback"),
     }

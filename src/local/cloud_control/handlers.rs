@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 
+use super::neighbours;
 use super::{echoes, input, patch, resent};
 use crate::local::schema::{Path, ResourceType, Violation, ViolationKind, items, text};
 use crate::local::wire::{Call, Refusal};
@@ -29,14 +30,16 @@ pub fn create(context: &mut Context<'_>, call: &Call) -> Result<Decision, Refusa
     let identifier_was_given = resource_type.primary_identifier.iter().all(|path| path.first(&desired).is_some());
     let duration = context.duration(Verb::Create, &resource_type.name, &desired);
     let too_new = context.too_new(&resource_type.name, &desired);
-    let resource = build(context, &resource_type, desired);
-    if let Some(failure) = too_new {
+    let mut resource = build(context, &resource_type, desired);
+    if let Some(failure) = too_new.or_else(|| neighbours::conflict(context, &resource)) {
         let duration = Duration::ZERO;
         return Ok(Decision { key: resource.key, identifier_was_given, duration, outcome: Err(failure) });
     }
-    let first = context.world.resource(&resource.key).map(|first| first.key.clone());
+    let place = services::place(&resource);
+    let reported = std::mem::replace(&mut resource.key, place);
+    let first = context.world.resource(&resource.key).map(|_| reported.clone());
     let first = first.or_else(|| namesake(context, &resource));
-    let key = first.clone().unwrap_or_else(|| resource.key.clone());
+    let key = first.clone().unwrap_or(reported);
     if identifier_was_given {
         refuse_if_occupied(context, &key)?;
     }

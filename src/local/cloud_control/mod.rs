@@ -3,6 +3,8 @@
 pub(super) mod echoes;
 mod handlers;
 mod input;
+mod lag;
+mod neighbours;
 mod patch;
 mod reads;
 mod requests;

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::input;
+use super::{lag, neighbours};
 use crate::local::Context;
 use crate::local::schema::items;
 use crate::local::wire::{Answer, Call, Refusal};
@@ -13,7 +14,9 @@ const PAGE: usize = 100;
 pub fn get(context: &Context<'_>, call: &Call) -> Answer {
     let resource_type = input::resource_type(call, "read")?;
     let resource = input::existing(context, &input::key(context, call, &resource_type)?)?;
-    let description = describe(&resource, &resource_type.readable(&resource.model));
+    let model = neighbours::with_attributes_of_others(context, &resource.key, resource_type.readable(&resource.model));
+    let not_yet = || Refusal::new("ResourceNotFoundException", input::not_found(&resource.key));
+    let description = describe(&resource, &lag::as_read(context, &resource.key, model).ok_or_else(not_yet)?);
     Ok(json!({ "TypeName": resource_type.name, "ResourceDescription": description }))
 }
 

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::handlers::{self, Decision};
 use super::input;
+use super::lag;
 use crate::local::wire::{Answer, Call, Refusal};
 use crate::local::world::{Change, Operation, Status, Verb};
 use crate::local::{Context, ForcedFailure, generate, wall_clock};
@@ -33,6 +34,7 @@ pub fn start(context: &mut Context<'_>, call: &Call, verb: Verb, forced: Option<
         Verb::Update => handlers::update(context, call)?,
         Verb::Delete => handlers::delete(context, call)?,
     };
+    let outcome = lag::refusal(context, call, verb, &key).map_or(outcome, Err);
     let (mut effect, failure) = match (outcome, forced) {
         (Err(failure), _) => (None, Some(failure)),
         (Ok(effect), None) => (Some(effect), None),

@@ -4,6 +4,8 @@ mod account;
 mod attachments;
 mod direct;
 mod parameters;
+mod rollouts;
+mod schedules;
 mod secrets;
 mod snapshots;
 
@@ -12,6 +14,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use serde_json::json;
 
+pub(super) use self::schedules::place;
 use super::wire::{Answer, Call, Refusal};
 use super::world::{HandlerFailure, Key, Resource, Version};
 use super::{Context, generate};
@@ -25,12 +28,14 @@ pub(super) fn answer(context: &mut Context<'_>, call: &Call) -> Answer {
         ("cloudformation", "DescribeStacks" | "GetTemplate" | "ListStackResources") => account::no_such_stack(call),
         ("ec2", "DescribeAvailabilityZones") => Ok(account::zones(context)),
         ("ec2", "DescribeSubnets") => Ok(account::subnets(context, call)),
+        ("scheduler", _) => schedules::answer(context, call),
         ("ssm", "GetParameter") => parameters::get(context, call),
         ("secretsmanager", "GetSecretValue") => secrets::get(context, call),
         ("ecr", "ListImages") => repository(context, call).map(|_| json!({ "imageIds": [] })),
         ("ecr", "BatchDeleteImage") => repository(context, call).map(|_| json!({ "imageIds": [], "failures": [] })),
         _ => attachments::answer(context, call)
             .or_else(|| snapshots::answer(context, call))
+            .or_else(|| rollouts::answer(context, call))
             .or_else(|| direct::answer(context, call))
             .unwrap_or_else(|| Err(Refusal::not_simulated(call))),
     }

@@ -24,6 +24,7 @@ use serde_json::json;
 use tokio::sync::Mutex;
 
 pub use self::membership::membership_of;
+pub(super) use self::wait_handle::key_of as signal_key;
 use super::{Cause, Data, Failure, Mutation, Outcome, Progress, Provider, Request, Responses};
 use crate::aws::{CallError, Fault, Session};
 use crate::catalog::{Catalog, Schema};
@@ -123,7 +124,8 @@ pub fn with_direct_types(mut catalog: Catalog) -> Catalog {
         let schemas = PROVIDERS
             .iter()
             .filter_map(|(name, provider)| Schema::direct(&TypeName::new(name), provider.create_only()));
-        schemas.map(Arc::new).collect()
+        let wait_condition = Schema::direct(&TypeName::new(super::WAIT_CONDITION), &["Handle"]);
+        schemas.chain(wait_condition).map(Arc::new).collect()
     });
     for schema in SCHEMAS.iter() {
         catalog.insert(Arc::clone(schema));

@@ -46,6 +46,10 @@ struct Member {
 }
 
 impl Project {
+    pub fn member_sources(&self) -> impl Iterator<Item = &PathBuf> {
+        self.members.iter().map(|member| member.source.get_ref())
+    }
+
     pub fn read(folder: &Path, environment: Option<&str>) -> Result<Self> {
         let (file, base) = File::read(&folder.join(PROJECT_FILE))?;
         if let Some(nested) = base.env.values().flat_map(|layer| layer.env.keys()).next() {

@@ -6,6 +6,7 @@ use crate::catalog::{Problem, ProblemKind, Schema};
 use crate::error::Severity;
 use crate::names::Address;
 use crate::stack::{Declaration, Origin, Policy};
+use crate::template::MissingParameters;
 use crate::template::limits::{self, Size};
 use crate::template::tree::{Entry, Node, Span};
 use crate::value::{DynamicReference, Map, Secret, Value};
@@ -27,9 +28,13 @@ pub struct Properties {
 impl Scope<'_, '_> {
     pub fn declare_ordinary(&mut self, entry: &Entry, schema: &Schema) -> Step<()> {
         let properties = self.properties(entry, schema);
+        let policy = self.update_policy(entry, schema).unwrap_or_default();
         let declaration = self.declaration(entry, schema, properties.value)?;
+        let declaration = Declaration { update_policy: policy.carried_out, ..declaration };
         let address = self.place.address_of(&entry.key);
-        self.record(entry, vec![(address, declaration)])
+        self.record(entry, vec![(address.clone(), declaration)])?;
+        self.run.stack.origins.entry(address).and_modify(|origin| origin.not_honoured = policy.not_honoured);
+        Ok(())
     }
 
     pub fn properties(&mut self, entry: &Entry, schema: &Schema) -> Properties {
@@ -49,7 +54,11 @@ impl Scope<'_, '_> {
             return Properties { value: Value::Map(Map::new()), outcome: Err(self.too_deep(span)) };
         }
         self.check_dynamic_references(entry, schema, &value);
-        let (value, problems) = schema.conform(value);
+        let (value, mut problems) = schema.conform(value);
+        // Enums and ranges go stale. Where there is an account, its services judge them.
+        if matches!(self.run.inputs.missing_parameters, MissingParameters::Assume) {
+            problems.extend(schema.out_of_range(&value));
+        }
         let outcome = self.report_problems(entry, &problems).and(outcome);
         Properties { value, outcome }
     }
@@ -77,15 +86,19 @@ impl Scope<'_, '_> {
             let unescape = |segment: &str| segment.replace("~1", "/").replace("~0", "~");
             let path: Vec<String> = problem.pointer.split('/').skip(1).map(unescape).collect();
             let found = self.place_of(entry, &path);
-            let span = if matches!(problem.kind, ProblemKind::WrongType) { found.value } else { found.key };
+            let span = if matches!(problem.kind, ProblemKind::WrongType | ProblemKind::OutOfRange) {
+                found.value
+            } else {
+                found.key
+            };
             let mut error = self.error(span, format!("{}: {}", entry.key, problem.message));
             error.help = problem.suggestion.as_ref().map(|name| format!("did you mean {name}?"));
-            if problem.kind == ProblemKind::ReadOnly {
+            if problem.kind.is_warning() {
                 error.severity = Severity::Warning;
             }
             self.report(error);
         }
-        if problems.iter().all(|problem| problem.kind == ProblemKind::ReadOnly) { Ok(()) } else { Err(Halt) }
+        if problems.iter().all(|problem| problem.kind.is_warning()) { Ok(()) } else { Err(Halt) }
     }
 
     /// The written text nearest to a path into the evaluated properties.
@@ -132,6 +145,7 @@ impl Scope<'_, '_> {
             deletion_policy: deletion.max(self.place.least_deletion_policy),
             update_replace_policy: replacement.unwrap_or_default(),
             assumptions,
+            ignored: self.ignored_paths(entry, schema).unwrap_or_default(),
             construct_path: path.map(str::to_owned),
             ..Declaration::new(schema.type_name().clone(), properties)
         })
@@ -163,10 +177,7 @@ impl Scope<'_, '_> {
 
     /// Adds to the stack what one declared resource is deployed as.
     pub fn record(&mut self, entry: &Entry, declarations: Vec<(Address, Declaration)>) -> Step<()> {
-        let values = declarations.iter().flat_map(|(_, declaration)| {
-            let assumed = declaration.assumptions.iter().flat_map(|assumption| [&assumption.left, &assumption.right]);
-            assumed.chain([&declaration.properties])
-        });
+        let values = declarations.iter().flat_map(|(_, declaration)| declaration.values());
         self.add_vertex(entry, values, declarations.iter().map(|(address, _)| address.clone()).collect());
         for (address, declaration) in declarations {
             let origin = self.origin(entry);
@@ -188,6 +199,7 @@ impl Scope<'_, '_> {
             resource: self.locate(entry.key_span),
             properties: properties.iter().map(|it| (it.key.to_string(), self.locate(it.key_span))).collect(),
             update_policy: entry.value.entry("UpdatePolicy").map(|policy| self.locate(policy.key_span)),
+            not_honoured: Vec::new(),
         }
     }
 }

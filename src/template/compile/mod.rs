@@ -14,6 +14,7 @@ mod for_each;
 mod functions;
 mod graph;
 mod guesses;
+mod ignored;
 mod known;
 mod mappings;
 mod nested;
@@ -25,6 +26,7 @@ mod resources;
 mod rules;
 mod scope;
 mod sections;
+mod update_policy;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::{panic, thread};

@@ -121,7 +121,7 @@ impl Scope<'_, '_> {
         }
         let type_name = node.spelling().ok_or_else(|| self.mistake(node.span, "Type must be a plain string"))?;
         match Kind::built_in(type_name) {
-            Some(Kind::WaitHandle) if !self.run.inputs.without_signals => {}
+            Some(Kind::WaitCondition | Kind::WaitHandle) if !self.run.inputs.without_signals => {}
             Some(kind) => return Ok(kind),
             None => {}
         }
@@ -213,7 +213,7 @@ impl Scope<'_, '_> {
         }
         self.adopt(Traced { value: (), trace: self.place.trace.clone() }, entry.key_span)?;
         let _ = self.follow_depends_on(entry);
-        self.check_signals(entry, kind.as_ref().ok());
+        self.check_signals(entry);
         match kind {
             Ok(Kind::Ordinary(schema)) => self.declare_ordinary(entry, &schema).map(|()| Built::Nothing),
             Ok(Kind::Expansion(schema, expansion)) => {
@@ -251,14 +251,12 @@ impl Scope<'_, '_> {
         if self.is_nested(&name) { self.build(&name, span).map(drop) } else { Ok(()) }
     }
 
-    fn check_signals(&mut self, entry: &Entry, kind: Option<&Kind>) {
+    fn check_signals(&mut self, entry: &Entry) {
         if self.run.inputs.without_signals {
             return;
         }
         let mut uses = Vec::new();
-        if matches!(kind, Some(Kind::WaitCondition)) {
-            uses.push((entry.key_span, "is a WaitCondition"));
-        } else if let Some(policy) = entry.value.entry("CreationPolicy") {
+        if let Some(policy) = entry.value.entry("CreationPolicy") {
             let value = self.traced(|scope| scope.evaluate(&policy.value));
             if value.is_ok_and(|policy| policy.value.as_map().is_some_and(|fields| !fields.is_empty())) {
                 uses.push((policy.key_span, "has a CreationPolicy"));

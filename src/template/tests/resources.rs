@@ -106,7 +106,7 @@ Resources:
 
 #[test]
 fn signals_need_the_flag_and_then_keep_their_order() {
-    case(SIGNALS).refused(&["--without-signals"; 3]);
+    case(SIGNALS).refused(&["--without-signals"; 2]);
     let stack = case(SIGNALS).with(|case| case.without_signals = true).stack();
     assert_eq!(addresses(&stack), ["After", "Host"]);
     assert_eq!(depends_on(&stack.resources["After"]), ["Host"]);

@@ -6,11 +6,14 @@ use std::rc::Rc;
 use fastrand::Rng;
 use serde_json::json;
 
+use crate::engine::Job;
 use crate::engine::tests::templates::*;
+use crate::engine::tests::world::deployment;
 use crate::value::Json;
 
 pub const SECRET_NAME: &str = "shared";
 const ASSOCIATION: &str = "AWS::EC2::SubnetRouteTableAssociation";
+const INTERFACE: &str = "AWS::EC2::NetworkInterface";
 
 /// A resource reads only those before it, in its own stack or an earlier one.
 #[derive(Clone, Debug)]
@@ -39,6 +42,9 @@ struct Item {
 enum Kind {
     Vpc,
     Subnet,
+    /// Keeps its block when it is replaced.
+    ZonedSubnet,
+    Interface,
     Group,
     Association,
     Topic,
@@ -50,9 +56,23 @@ enum Kind {
     Policy,
 }
 
-const KINDS: [Kind; 11] = {
+const KINDS: [Kind; 13] = {
     use Kind::*;
-    [Vpc, Subnet, Group, Association, Topic, Parameter, SecretParameter, Queue, Logs, Role, Policy]
+    [
+        Vpc,
+        Subnet,
+        ZonedSubnet,
+        Interface,
+        Group,
+        Association,
+        Topic,
+        Parameter,
+        SecretParameter,
+        Queue,
+        Logs,
+        Role,
+        Policy,
+    ]
 };
 
 impl Design {
@@ -64,9 +84,12 @@ impl Design {
         let reads =
             |rng: &mut Rng, before: &[Item]| before.iter().filter(|_| rng.u8(..3) == 0).map(|item| item.id).collect();
         self.numbered.update(|number| number + 1);
-        let (id, kind) = (self.numbered.get(), KINDS[rng.usize(..KINDS.len())]);
+        // Left to chance, a child would seldom meet its parent.
+        let child = self.items.last().and_then(|last| last.kind.child()).filter(|_| rng.bool());
+        let (id, kind) = (self.numbered.get(), child.unwrap_or(KINDS[rng.usize(..KINDS.len())]));
         if self.items.len() < 3 || (self.items.len() < 9 && rng.u8(..4) == 0) {
-            let reads = reads(rng, &self.items);
+            let mut reads: Vec<u32> = reads(rng, &self.items);
+            reads.extend(child.and(self.items.last()).map(|parent| parent.id));
             self.items.push(Item {
                 id,
                 name: id,
@@ -109,6 +132,11 @@ impl Design {
         self.stacks.iter().copied().zip(templates).collect()
     }
 
+    pub fn deploy(&self, flags: &[&str]) -> Job {
+        let templates = self.templates();
+        Job::Deploy(deployment(&Vec::from_iter(templates.iter().map(|(name, template)| (*name, template))), flags))
+    }
+
     /// What the account should hold.
     pub fn types(&self) -> Vec<String> {
         let templates = self.templates();
@@ -119,9 +147,20 @@ impl Design {
         types
     }
 
-    /// Types whose old resource is deleted before its readers have moved on.
-    pub fn is_deleted_first(type_name: &str) -> bool {
-        [ASSOCIATION, ROLE].contains(&type_name)
+    /// Whether an old resource, made from `properties`, is deleted before its readers have moved on.
+    pub fn is_deleted_first(type_name: &str, properties: &Json) -> bool {
+        let is_zoned = properties.get("AvailabilityZone").is_some();
+        [ASSOCIATION, INTERFACE, ROLE, ROLE_POLICY].contains(&type_name) || type_name == SUBNET && is_zoned
+    }
+}
+
+impl Kind {
+    fn child(self) -> Option<Self> {
+        match self {
+            Self::ZonedSubnet => Some(Self::Interface),
+            Self::Role => Some(Self::Policy),
+            _ => None,
+        }
     }
 }
 
@@ -148,7 +187,8 @@ impl Item {
         let one_of =
             |kind, otherwise: &str| sources.iter().find(|source| source.kind == kind).map_or(json!(otherwise), read);
         let last = sources.last().map_or(json!("none"), read);
-        let tags = json!([{"Key": "note", "Value": note}, {"Key": "reads", "Value": last}]);
+        let tags =
+            json!([{"Key": "note", "Value": note}, {"Key": "reads", "Value": last}, {"Key": "owner", "Value": "us"}]);
         let fixed = format!("{:?}-{name}-{version}", self.kind);
         let mut declared = match self.kind {
             Kind::Vpc => resource(VPC, json!({"CidrBlock": format!("10.{version}.0.0/16"), "Tags": tags})),
@@ -156,6 +196,14 @@ impl Item {
                 SUBNET,
                 json!({"VpcId": one_of(Kind::Vpc, "vpc-0"), "CidrBlock": format!("10.1{version}{}.{}.0/24", self.stack, self.id), "Tags": tags}),
             ),
+            Kind::ZonedSubnet => {
+                let (block, zone) = (format!("10.20{}.{name}.0/24", self.stack), format!("zone-{version}"));
+                let vpc = one_of(Kind::Vpc, "vpc-0");
+                resource(SUBNET, json!({"VpcId": vpc, "CidrBlock": block, "AvailabilityZone": zone, "Tags": tags}))
+            }
+            Kind::Interface => {
+                resource(INTERFACE, json!({"SubnetId": one_of(Kind::ZonedSubnet, "subnet-0"), "Tags": tags}))
+            }
             Kind::Group => {
                 resource(GROUP, json!({"VpcId": one_of(Kind::Vpc, "vpc-0"), "GroupDescription": fixed, "Tags": tags}))
             }
@@ -164,14 +212,17 @@ impl Item {
                 resource(ASSOCIATION, json!({"SubnetId": format!("subnet-{name}"), "RouteTableId": table}))
             }
             Kind::Topic if *version == 0 => resource(TOPIC, json!({"Tags": tags})),
-            Kind::Topic => resource(TOPIC, json!({"TopicName": fixed, "Tags": tags})),
+            Kind::Topic => resource(TOPIC, json!({"TopicName": fixed, "DisplayName": "news", "Tags": tags})),
             Kind::Parameter => with(parameter(last), "/Properties/Description", json!(note)),
             Kind::SecretParameter => with(
                 parameter(json!(format!("{{{{resolve:secretsmanager:{SECRET_NAME}}}}}"))),
                 "/Properties/Description",
                 json!(note),
             ),
-            Kind::Queue => resource(QUEUE, json!({"FifoQueue": version % 2 == 1, "DelaySeconds": note, "Tags": tags})),
+            Kind::Queue => resource(
+                QUEUE,
+                json!({"FifoQueue": version % 2 == 1, "DelaySeconds": note, "VisibilityTimeout": 60, "Tags": tags}),
+            ),
             Kind::Logs => resource(LOGS, json!({"LogGroupName": fixed, "Tags": tags})),
             Kind::Role => {
                 with(role(&format!("name-{name}"), &format!("/v{version}/")), "/Properties/Description", json!(note))

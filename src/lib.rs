@@ -1,4 +1,4 @@
-//! Deploys CloudFormation templates and CDK apps straight through the AWS Cloud Control API.
+//! Deploys CloudFormation templates, SAM apps and CDK apps straight through the AWS Cloud Control API.
 //!
 //! The command line is the product's interface; `docs/architecture.md` describes the modules.
 

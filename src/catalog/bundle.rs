@@ -39,11 +39,7 @@ impl Bundle {
 
 /// Unpacks this one type, the first time that it is asked for.
 pub fn bundled(type_name: &TypeName) -> Option<Arc<Schema>> {
-    let unpack = || {
-        let mut schema = Schema::parse(&bundled_document(type_name)?).ok()?;
-        schema.is_snapshot = true;
-        Some(Arc::new(schema))
-    };
+    let unpack = || Schema::parse(&bundled_document(type_name)?).ok().map(Arc::new);
     BUNDLE.entries.get(type_name.as_str())?.schema.get_or_init(unpack).clone()
 }
 

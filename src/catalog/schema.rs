@@ -64,7 +64,7 @@ pub struct Schema {
     conditional_create_only: Vec<PropertyPath>,
     write_only: Vec<PropertyPath>,
     read_only: Vec<PropertyPath>,
-    pub(super) is_snapshot: bool,
+
     pub(super) name_rule: OnceLock<Option<NameRule>>,
 }
 
@@ -100,7 +100,7 @@ impl Schema {
     /// The bundled schema of a type that a direct provider serves.
     pub fn direct(type_name: &TypeName, create_only: &[&str]) -> Option<Self> {
         let mut schema = Self::parse(&super::bundled_document(type_name)?).ok()?;
-        (schema.route, schema.is_snapshot) = (Route::Direct, true);
+        schema.route = Route::Direct;
         schema.correct(Change::Replaces, create_only);
         Some(schema)
     }
@@ -114,7 +114,7 @@ impl Schema {
             write_only: paths("writeOnlyProperties"),
             read_only: paths("readOnlyProperties"),
             route: Route::Unsupported,
-            is_snapshot: false,
+
             name_rule: OnceLock::new(),
             type_name,
             document,
@@ -169,11 +169,6 @@ impl Schema {
                 }
             }
         }
-    }
-
-    /// Whether this is the bundled copy, which may lack the newest properties.
-    pub fn is_snapshot(&self) -> bool {
-        self.is_snapshot
     }
 
     pub fn document(&self) -> &Json {

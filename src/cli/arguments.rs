@@ -4,9 +4,11 @@ use std::ffi::OsString;
 
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
+use clap::{CommandFactory, FromArgMatches};
 
 use super::commands::Command;
 use super::context::Global;
+use super::help;
 use super::screen::{Screen, Stream};
 use super::text::Line;
 use crate::error::{Error, ErrorKind, Result};
@@ -16,7 +18,7 @@ const EPILOGUE: &str = "\
 Examples:
   cloudlane deploy shop.yaml --stack shop --local   Try a template, with no AWS account
   cloudlane plan shop.yaml --stack shop             See what a deploy would change
-  cloudlane deploy                                  Deploy the CDK app in this folder
+  cloudlane deploy                                  Deploy the SAM app, CDK app or project here
 
 Environment:
   CLOUDLANE_STATE           The default for --state
@@ -27,7 +29,7 @@ Environment:
 Exit codes:
   0 done   1 failed   2 bad input   3 refused by a guard   4 locked   5 differences found";
 
-/// Deploys CloudFormation templates and CDK apps straight through the AWS Cloud Control API
+/// Deploys CloudFormation templates, SAM apps and CDK apps straight through the AWS Cloud Control API
 #[derive(Parser)]
 #[command(name = "cloudlane", bin_name = "cloudlane", version, max_term_width = 110, after_help = EPILOGUE)]
 pub struct Arguments {
@@ -42,8 +44,8 @@ impl Arguments {
     pub fn read(screen: &Screen) -> Result<Option<Self>> {
         let words: Vec<OsString> = std::env::args_os().collect();
         let reordered =
-            |error| with_command_first(&words).find_map(|words| Self::try_parse_from(words).ok()).ok_or(error);
-        let mut error = match Self::try_parse_from(&words).or_else(reordered) {
+            |error| with_command_first(&words).find_map(|words| Self::parse_words(&words).ok()).ok_or(error);
+        let mut error = match Self::parse_words(&words).or_else(reordered) {
             Ok(arguments) => return Ok(Some(arguments)),
             Err(error) => error,
         };
@@ -56,6 +58,10 @@ impl Arguments {
         }
         screen.print(Stream::Messages, error.to_string().lines().map(Line::of));
         Err(Error::new(ErrorKind::BadInput, []))
+    }
+
+    fn parse_words(words: &[OsString]) -> Result<Self, clap::Error> {
+        Self::from_arg_matches(&help::with_groups(Self::command()).try_get_matches_from(words)?)
     }
 }
 

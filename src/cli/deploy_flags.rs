@@ -9,6 +9,7 @@ use clap::{Args, ValueHint};
 use serde_json::json;
 
 use super::flags::check_writable;
+use super::help::headings;
 use super::render::outputs;
 use crate::apply::StackReport;
 use crate::assembly::{AppSettings, Approval};
@@ -21,10 +22,10 @@ use crate::state::RunOutcome;
 #[derive(Args)]
 pub struct CdkDeploy {
     /// When to ask first; broadening asks only if access widens [default: any-change]
-    #[arg(long, value_name = "WHEN", value_parser = approval())]
+    #[arg(long, value_name = "WHEN", value_parser = approval(), help_heading = headings::CDK)]
     require_approval: Option<Approval>,
     /// Write the stacks' outputs to this file, as JSON
-    #[arg(short = 'O', long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    #[arg(short = 'O', long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = headings::CDK)]
     outputs_file: Option<PathBuf>,
     #[arg(long, hide = true, alias = "hotswap-fallback")]
     hotswap: bool,

@@ -8,6 +8,7 @@ use clap::{Args, ValueHint};
 
 use super::context::Connection;
 use super::guard_flags::Guarding;
+use super::help::headings;
 use super::packaging_flags::Packaging;
 use super::prompt;
 pub use super::source_flags::Source;
@@ -53,10 +54,10 @@ pub struct Values {
     #[command(flatten)]
     parameters: ParameterFlags,
     /// A tag for every resource; those given replace the stack's, and with none the stack keeps its own
-    #[arg(short = 't', long = "tag", alias = "tags", value_name = "KEY=VALUE", value_parser = tag)]
+    #[arg(short = 't', long = "tag", alias = "tags", value_name = "KEY=VALUE", value_parser = tag, help_heading = headings::STACK)]
     tags: Vec<(String, String)>,
     /// Go on without CreationPolicy and cfn-init, which need the CloudFormation service; no WaitCondition waits
-    #[arg(long)]
+    #[arg(long, help_heading = headings::STACK)]
     without_signals: bool,
     #[command(flatten)]
     packaging: Packaging,
@@ -84,13 +85,13 @@ pub struct Inputs {
     #[command(flatten)]
     values: Values,
     /// Remove the tags that earlier runs gave the stack
-    #[arg(long, conflicts_with = "tags")]
+    #[arg(long, conflicts_with = "tags", help_heading = headings::STACK)]
     clear_tags: bool,
     /// Refuse to destroy the stack until this is turned off
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = headings::STACK)]
     termination_protection: Option<bool>,
     /// Forget a parameter's value, so that it follows its default again
-    #[arg(long, value_name = "KEY")]
+    #[arg(long, value_name = "KEY", help_heading = headings::STACK)]
     reset_parameter: Vec<String>,
     #[command(flatten)]
     guarding: Guarding,
@@ -167,7 +168,7 @@ pub struct Locking {
     #[arg(short, long)]
     pub yes: bool,
     /// How long to wait for another run's lock, such as 30s or 10m [default: not at all]
-    #[arg(long, value_name = "TIME", value_parser = lock_timeout)]
+    #[arg(long, value_name = "TIME", value_parser = lock_timeout, help_heading = headings::RUN)]
     pub lock_timeout: Option<Duration>,
 }
 
@@ -188,14 +189,14 @@ pub struct Applying {
     #[command(flatten)]
     locking: Locking,
     /// How many operations may be under way at once [default: 500]
-    #[arg(long, value_name = "N", value_parser = concurrency)]
+    #[arg(long, value_name = "N", value_parser = concurrency, help_heading = headings::RUN)]
     concurrency: Option<NonZeroUsize>,
     /// Call services directly where that is quicker: roles, policies, queues, topics, rules, log groups, buckets,
     /// tables and function code
     #[arg(long)]
     fast: bool,
     /// Draw every operation on a time axis, with the chain that set the total time marked
-    #[arg(long, value_name = "FILE.svg", value_hint = ValueHint::FilePath)]
+    #[arg(long, value_name = "FILE.svg", value_hint = ValueHint::FilePath, help_heading = headings::RUN)]
     pub timeline: Option<PathBuf>,
 }
 

@@ -2,6 +2,7 @@
 
 use clap::Args;
 
+use super::help::headings;
 use crate::engine::{DataLoss, Deployment, Replace};
 use crate::source::{StackOverrides, StackSource};
 
@@ -11,18 +12,18 @@ const ANY_RESOURCE: &str = "\0";
 #[derive(Args)]
 pub struct Guarding {
     /// Let a replacement delete the old resource first to free its name; with =ID, also force that replacement
-    #[arg(long, value_name = "ID", num_args = 0..=1, require_equals = true, default_missing_value = ANY_RESOURCE)]
+    #[arg(long, value_name = "ID", num_args = 0..=1, require_equals = true, default_missing_value = ANY_RESOURCE, help_heading = headings::GUARDS)]
     replace: Vec<String>,
     #[command(flatten)]
     data_loss: DataLossFlag,
     /// Read the live resources, and also put back the declared values that were changed by hand
-    #[arg(long)]
+    #[arg(long, help_heading = headings::GUARDS)]
     revert_drift: bool,
     /// Keep the resources that only have a new logical id or stack, instead of making them anew
-    #[arg(long)]
+    #[arg(long, help_heading = headings::GUARDS)]
     refactor: bool,
     /// After a failure, keep what succeeded
-    #[arg(long)]
+    #[arg(long, help_heading = headings::RUN)]
     no_rollback: bool,
 }
 
@@ -45,7 +46,7 @@ impl Guarding {
 #[derive(Args)]
 pub struct DataLossFlag {
     /// Allow resources that hold data to be replaced or deleted; with =ID, only that one
-    #[arg(long, value_name = "ID", num_args = 0..=1, require_equals = true, default_missing_value = ANY_RESOURCE)]
+    #[arg(long, value_name = "ID", num_args = 0..=1, require_equals = true, default_missing_value = ANY_RESOURCE, help_heading = headings::GUARDS)]
     force_stateful_recreation: Vec<String>,
 }
 

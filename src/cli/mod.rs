@@ -7,6 +7,7 @@ mod deploy_flags;
 mod deploy_roles;
 mod flags;
 mod guard_flags;
+mod help;
 mod interrupt;
 mod logging;
 mod packaging_flags;

@@ -6,12 +6,12 @@ use clap::{Args, ValueHint};
 
 use super::arguments::follows_a_parameter;
 use super::flags::pair;
+use super::help::headings;
 use crate::assembly::{AppOptions, Pattern, Picks};
 use crate::error::{Error, Result};
 use crate::redact::MASK;
 use crate::source::{Selection, SourceKind, classify};
 
-const CDK: &str = "CDK apps";
 const TEMPLATE_ENDINGS: [&str; 4] = ["json", "template", "yaml", "yml"];
 
 #[derive(Args)]
@@ -23,10 +23,10 @@ pub struct Source {
     #[arg(long = "stack", value_name = "NAME")]
     pub stacks: Vec<String>,
     /// The stacks that are in no stage
-    #[arg(long, help_heading = CDK)]
+    #[arg(long, help_heading = headings::CDK)]
     all: bool,
     /// Bring no other stack along
-    #[arg(short, long, help_heading = CDK)]
+    #[arg(short, long, help_heading = headings::CDK)]
     exclusively: bool,
     #[arg(from_global)]
     env: Option<String>,
@@ -38,16 +38,16 @@ pub struct Source {
 #[derive(Args)]
 pub struct AppFlags {
     /// A context value
-    #[arg(short, long, value_name = "KEY=VALUE", value_parser = pair, help_heading = CDK)]
+    #[arg(short, long, value_name = "KEY=VALUE", value_parser = pair, help_heading = headings::CDK)]
     context: Vec<(String, String)>,
     /// The command that runs the app, or a cloud assembly
-    #[arg(short, long, value_name = "COMMAND", help_heading = CDK)]
+    #[arg(short, long, value_name = "COMMAND", help_heading = headings::CDK)]
     app: Option<String>,
     /// Where the app writes its assembly [default: cdk.out]
-    #[arg(short, long, value_name = "FOLDER", value_hint = ValueHint::DirPath, help_heading = CDK)]
+    #[arg(short, long, value_name = "FOLDER", value_hint = ValueHint::DirPath, help_heading = headings::CDK)]
     output: Option<PathBuf>,
     /// Stop if the app needs a look-up that is not saved
-    #[arg(long, help_heading = CDK)]
+    #[arg(long, help_heading = headings::CDK)]
     no_lookups: bool,
     #[arg(long, hide = true)]
     build: Option<String>,

@@ -24,6 +24,7 @@ use crate::template::{
     self, Compilation, Compiled, Facts, Inputs, Instance, Listing, MissingParameters, Need, SsmFact, Template,
     TemplateLocation,
 };
+use crate::template::{Budget, NESTED_TEMPLATES};
 use crate::value::{Reference, Revealed, Value};
 
 pub(super) const SSM_PARAMETER: &str = "AWS::SSM::Parameter";
@@ -56,6 +57,7 @@ pub(super) async fn compile(
     let (source, template) = (expander.source, expander.root(inputs).await?);
     let loaded_types = template.resource_types();
     let mut facts = Facts { catalog: world.schemas(&loaded_types).await, loaded_types, ..Facts::default() };
+    let room = Budget::new(NESTED_TEMPLATES);
     let mut compiled = loop {
         let needs = match template::compile(&template, inputs, &facts).map_err(|error| expander.explain(error))? {
             Compilation::Done(compiled) => break *compiled,
@@ -64,7 +66,8 @@ pub(super) async fn compile(
         let types =
             needs.iter().filter_map(|need| if let Need::Schema(name) = need { Some(name.clone()) } else { None });
         facts.loaded_types.extend(types);
-        let answers = try_join_all(needs.into_iter().map(|need| answer(need, expander, &facts.templates, world)));
+        let answers =
+            try_join_all(needs.into_iter().map(|need| answer(need, expander, &facts.templates, &room, world)));
         let answers = {
             let (catalog, answers) = tokio::join!(world.schemas(&facts.loaded_types), answers);
             facts.catalog = catalog;
@@ -98,6 +101,7 @@ async fn answer(
     need: Need,
     expander: &Expander<'_>,
     templates: &BTreeMap<TemplateLocation, Result<Arc<Template>>>,
+    room: &Budget,
     world: &impl World,
 ) -> Result<Answer> {
     Ok(match need {
@@ -114,6 +118,9 @@ async fn answer(
                     None => world.template_at(url, stack).await,
                 },
             };
+            room.spend(Template::size_of(&template)).map_err(|excess| {
+                Error::bad_input(format!("the nested templates of stack {} come to {excess}", expander.source.key))
+            })?;
             Answer::Template(location, template.map(|template| Arc::new(Expander::nested(template))))
         }
         Need::Instance(instance) => {

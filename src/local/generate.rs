@@ -84,7 +84,7 @@ impl Generator<'_, '_> {
             "upper" => random(rng, UPPER, length),
             "byte" => rng.u8(4..255).to_string(),
             "ipv6" => format!("2600:1f18:{:x}:{:x}00::/56", rng.u16(1..), rng.u8(1..)),
-            "vpc" => of_parent("AWS::EC2::VPC", "VpcId")?,
+
             "subnet" => of_parent("AWS::EC2::Subnet", "SubnetId")?,
             "count" => world.count(so_far.to_owned()).to_string(),
             "if" => property(argument).filter(|value| value != "false").map(|_| String::new())?,

@@ -14,7 +14,7 @@
 //! | `{function:P}` | a Lambda function's name with any version or alias, from its ARN or as it is |
 //! | `{custom:P}` | a name, or the one that ends an ARN; the recipe gives nothing if it is `default` |
 //! | `{second:P}`, `{dashed:P}`, `{digest:P}` | the second part of an identifier; dots as dashes; a hash |
-//! | `{vpc:P}`, `{subnet:P}` | a property of the VPC or subnet that the model names |
+//! | `{subnet:P}` | a property of the subnet that the model names |
 //! | `{port:P}` | the usual port of a database engine |
 
 use super::facts::lookup;
@@ -153,10 +153,10 @@ pub(super) const RECIPES: &[(&str, Recipes)] = &[
     ("EC2::TransitGateway", &[("Id", "tgw-{hex:17}")]),
     ("EC2::VPC", &[
         ("VpcId", "vpc-{hex:17}"), ("CidrBlock", "10.0.0.0/16"), ("CidrBlockAssociations", "vpc-cidr-assoc-{hex:17}"),
-        ("DefaultNetworkAcl", "acl-{hex:17}"), ("DefaultSecurityGroup", "sg-{hex:17}"), ("Ipv6CidrBlocks", "{ipv6}"),
+        ("DefaultNetworkAcl", "acl-{hex:17}"), ("DefaultSecurityGroup", "sg-{hex:17}"), ("Ipv6CidrBlocks", ""),
     ]),
     ("EC2::VPCCidrBlock", &[
-        ("Id", "vpc-cidr-assoc-{hex:17}"), ("Ipv6CidrBlock", "{if:AmazonProvidedIpv6CidrBlock}{vpc:Ipv6CidrBlocks}"),
+        ("Id", "vpc-cidr-assoc-{hex:17}"), ("Ipv6CidrBlock", "{if:AmazonProvidedIpv6CidrBlock}{ipv6}"),
     ]),
     ("EC2::VPCEndpoint", &[
         ("Id", "vpce-{hex:17}"), ("NetworkInterfaceIds", "eni-{hex:17}"),
@@ -217,6 +217,7 @@ pub(super) const RECIPES: &[(&str, Recipes)] = &[
     ("Events::Rule", &[
         ("Name", "{name}"), ("RuleName", "{Name}"),
         ("Arn", "{arn:events}:rule/{custom:EventBusName}/{Name}"), ("Arn", "{arn:events}:rule/{Name}"),
+        ("EventBusName", "default"),
     ]),
     ("IAM::Group", &[("Arn", "{global:iam}:group{Path|/}{GroupName}")]),
     ("IAM::InstanceProfile", &[("Arn", "{global:iam}:instance-profile{Path|/}{InstanceProfileName}")]),

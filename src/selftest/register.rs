@@ -64,7 +64,7 @@ impl Register {
     }
 
     pub async fn add(&self, made: &Made) -> Result<()> {
-        self.edit(|contents| drop(contents.made.insert(made.clone()))).await
+        self.edit(|contents| contents.made.extend([made.clone()])).await
     }
 
     pub async fn listed(&self) -> BTreeSet<Made> {

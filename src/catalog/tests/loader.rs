@@ -49,7 +49,7 @@ async fn a_type_is_fetched_once_and_kept_for_a_day() {
     let new_loader = || Loader::new(registry.clone(), Some(folder.path().to_owned()));
     let loader = new_loader();
     tokio::join!(load_table(&loader), load_table(&loader));
-    assert!(!load_table(&new_loader()).await.is_snapshot());
+    assert!(!is_bundled_copy(&load_table(&new_loader()).await));
     assert_eq!(registry.calls(), 1);
 
     let cached = File::options().write(true).open(folder.path().join("AWS-DynamoDB-Table.json")).unwrap();
@@ -63,7 +63,7 @@ async fn a_failure_falls_back_on_the_bundle_and_is_not_remembered() {
     for answer in [Err(Error::failed("denied")), Ok(Some("<html>".to_owned()))] {
         let (registry, folder) = (Counting::new(answer), tempfile::tempdir().unwrap());
         let loader = Loader::new(registry.clone(), Some(folder.path().to_owned()));
-        assert!(load_table(&loader).await.is_snapshot() && load_table(&loader).await.holds_data());
+        assert!(is_bundled_copy(&load_table(&loader).await) && load_table(&loader).await.holds_data());
         assert_eq!((registry.calls(), folder.path().read_dir().unwrap().count()), (2, 0));
     }
 }
@@ -80,4 +80,8 @@ async fn a_live_schema_does_not_weaken_a_guard() {
     let table = load_table(&Loader::new(Counting::lax(), None)).await;
     assert!(table.holds_data() && lists(table.create_only(), "KeySchema"));
     assert!(lists(table.conditional_create_only(), "TableName"));
+}
+
+fn is_bundled_copy(schema: &Arc<Schema>) -> bool {
+    Arc::ptr_eq(schema, &crate::catalog::bundled(schema.type_name()).unwrap())
 }

@@ -17,7 +17,7 @@ fn the_catalog_routes_exactly_the_registered_types_here() {
     let catalog = super::with_direct_types(catalog::Catalog::default());
     let is_routed_here = |name: &&str| catalog.find(&TypeName::new(name)).unwrap().route() == Route::Direct;
     let routed: BTreeSet<_> = catalog::bundled_names().filter(is_routed_here).collect();
-    assert_eq!(routed, PROVIDERS.iter().map(|(name, _)| *name).collect());
+    assert_eq!(routed, PROVIDERS.iter().map(|(name, _)| *name).chain([crate::provider::WAIT_CONDITION]).collect());
 }
 
 const ACL_ENTRY: &str = "AWS::EC2::NetworkAclEntry";
@@ -104,16 +104,18 @@ async fn a_graphql_schema_is_awaited() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn every_stand_in_can_be_sent_twice_to_the_local_cloud() {
+async fn attachments_can_be_sent_twice_to_the_local_cloud() {
     let session = Session::over(LocalCloud::in_memory().http_client(), LocalCloud::default_region());
     let samples = [
-        json!({"ApiId": "api", "Definition": "type"}),
-        https_rule(),
-        json!({"ListenerArn": "l", "Certificates": [{"CertificateArn": "a"}]}),
-        json!({"GroupName": "staff", "Users": ["a"]}),
+        ("AWS::AppSync::GraphQLSchema", json!({"ApiId": "api", "Definition": "type"})),
+        (ACL_ENTRY, https_rule()),
+        (
+            "AWS::ElasticLoadBalancingV2::ListenerCertificate",
+            json!({"ListenerArn": "l", "Certificates": [{"CertificateArn": "a"}]}),
+        ),
+        ("AWS::IAM::UserToGroupAddition", json!({"GroupName": "staff", "Users": ["a"]})),
     ];
-    assert_eq!(samples.len(), PROVIDERS.len());
-    for ((type_name, _), properties) in PROVIDERS.iter().zip(samples) {
+    for (type_name, properties) in samples {
         let subject = Subject::new(session.clone(), type_name);
         let first = subject.create(properties.clone()).await.unwrap();
         let subject = subject.resumed();

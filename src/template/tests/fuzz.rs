@@ -165,7 +165,8 @@ proptest! {
     fn an_expression_is_compiled_or_refused_but_never_dropped(site in select(&SITES[..]), expression in expression()) {
         let text = format!("{SEED_TEMPLATE}{}", site.replace('@', &expression.to_string()));
         if let Some(stack) = check(text.as_bytes(), MissingParameters::Refuse) {
-            prop_assert_eq!(stack.resources.keys().any(|address| address.as_str().starts_with("Probe")), site.contains("Probe"));
+            let is_declared = stack.resources.keys().any(|address| address.as_str().starts_with("Probe"));
+            prop_assert_eq!(is_declared || stack.defers(&crate::names::Address::new("Probe")), site.contains("Probe"));
         }
     }
 

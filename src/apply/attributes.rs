@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::SecretResolver;
+use super::stale::{Expectation, Patched};
 use crate::aws::{Urgency, wait_for};
 use crate::catalog::Schema;
 use crate::compare::Siblings;
@@ -31,6 +32,7 @@ impl AttributeReader<'_> {
         record: &mut Record,
         wanted: &[Attribute],
         data: Option<Data>,
+        patched: Option<Patched<'_>>,
         before: Option<&Json>,
     ) -> Result<()> {
         let earlier = std::mem::take(&mut record.attributes);
@@ -46,7 +48,9 @@ impl AttributeReader<'_> {
         let has_secret = record.applied().has_secret();
         let must_read =
             data.is_none() && (has_secret || names.iter().any(|name| attribute(record, name, None).is_none()));
-        let model = if must_read { self.read(record).await } else { Ok(None) };
+        let attributes = &Vec::from_iter(names.iter().copied());
+        let expectation = Expectation { schema: self.schema, record, attributes, patched };
+        let model = if must_read { self.read_fresh(&expectation).await } else { Ok(None) };
         if has_secret {
             self.classify_identifier(record, &model);
         }
@@ -81,10 +85,22 @@ impl AttributeReader<'_> {
             // So that the redactor knows what to look for.
             self.secrets.reveal(self.stack, self.schema, record.applied()).await;
         }
-        self.observe(&mut fresh, wanted, None, None).await?;
+        self.observe(&mut fresh, wanted, None, None, None).await?;
         fresh.attributes.append(&mut record.attributes);
         *record = fresh;
         Ok(())
+    }
+
+    /// A stale attribute would stay in state, and its readers would keep it for good.
+    async fn read_fresh(&self, expectation: &Expectation<'_>) -> Result<Option<Revealed>> {
+        let record = expectation.record;
+        let written =
+            self.secrets.accounts.of(self.stack)?.providers.recent.time_of(record.type_name(), &record.identifier);
+        let was_just_updated = record.generation > 0 && written.is_some_and(|at| at.elapsed() < TIME_TO_APPEAR);
+        let may_be_stale = |read: &Result<Option<Revealed>>| {
+            was_just_updated && matches!(read, Ok(Some(model)) if expectation.is_contradicted_by(model.expose()))
+        };
+        expectation.doubt().reread(|| self.read(record), may_be_stale).await
     }
 
     async fn read(&self, record: &Record) -> Result<Option<Revealed>> {

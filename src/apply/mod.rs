@@ -32,6 +32,7 @@ mod secret_pieces;
 mod secret_resolver;
 mod secret_sources;
 mod speed;
+mod stale;
 mod steps;
 mod takedown;
 mod timing;

@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::milestones::{Milestones, Standing};
+use super::stale::Patched;
 use super::{Activity, ActivityKind, ApplyContext, Event, SecretResolver, Span};
 use crate::accounts::Regional;
 use crate::aws::{Urgency, unless_withdrawn};
@@ -21,7 +22,7 @@ use crate::provider::{
 };
 use crate::stack::Declaration;
 use crate::state::{Config, Entry, Journal, Operation, Record, Work};
-use crate::value::{Attribute, Json};
+use crate::value::Attribute;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(400);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
@@ -99,8 +100,7 @@ pub struct Attempt<'a> {
     pub operation: Arc<Operation>,
     /// An earlier run wrote the intent.
     pub resumed: bool,
-    /// The live model before an update, to tell which secret attributes it moved.
-    pub before: Option<&'a Json>,
+    pub patched: Option<Patched<'a>>,
 }
 
 impl<'a> Task<'a> {
@@ -210,7 +210,7 @@ impl Task<'_> {
         instance: &InstanceId,
         work: Work,
         mutation: &Mutation<'_>,
-        before: Option<&Json>,
+        patched: Option<Patched<'_>>,
     ) -> Result<(), StepError> {
         let turn = self.turn_at_group(schema, instance, &work).await;
         if self.context.interrupt.is_cancelled() {
@@ -232,7 +232,7 @@ impl Task<'_> {
             token: Token::random(),
             operation: Arc::clone(&operation),
             resumed: false,
-            before,
+            patched,
         };
         self.journal.record([Entry::Intend { token: attempt.token.clone(), operation }]);
         self.journal.flush().await?;

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use std::sync::Arc;
 
 use super::operation::{Attempt, StepError, Task};
+use super::stale::Patched;
 use super::{AttributeReader, Event};
 use crate::aws::Doubt;
 use crate::catalog::{Route, Schema};
@@ -12,7 +13,7 @@ use crate::error::{Diagnostic, Error, Result};
 use crate::names::{Address, Identifier, InstanceId};
 use crate::provider::{Cause, Failure, Live, Outcome, ProviderId, is_iam};
 use crate::state::{Config, Deposed, Entry, Reason, Record, Work};
-use crate::value::{Attribute, Json};
+use crate::value::Attribute;
 
 const STILL_THERE: &str = "its delete did not find it, but a read still does";
 
@@ -29,7 +30,7 @@ impl Task<'_> {
         attempt: &Attempt<'_>,
         result: Result<Outcome, Failure>,
     ) -> Result<(), StepError> {
-        let Attempt { schema, provider, token, operation, before, .. } = attempt;
+        let Attempt { schema, provider, token, operation, patched, .. } = attempt;
         let existing = self.journal.read(|state| state.record(self.address, &operation.instance).cloned());
         let spreading_since = (*provider == ProviderId::Fast && is_iam(schema.type_name())).then(Timestamp::now);
         let (entry, result): (Option<Entry>, Result<(), StepError>) = match (&operation.work, result, existing) {
@@ -41,7 +42,7 @@ impl Task<'_> {
                 let mut record = Record::made_by(*provider, operation.instance.clone(), identifier, config.clone());
                 record.spreading_since = spreading_since;
                 self.regional.providers.recent.note(record.type_name(), &record.identifier);
-                let observed = self.attribute_reader(schema).observe(&mut record, self.wanted, data, None).await;
+                let observed = self.attribute_reader(schema).observe(&mut record, self.wanted, data, None, None).await;
                 let entry = Entry::Keep { address: self.address.clone(), record: record.into(), displaced: *displaced };
                 (Some(entry), observed.map_err(StepError::from))
             }
@@ -63,7 +64,7 @@ impl Task<'_> {
             (Work::Update { config }, Ok(outcome), Some(record)) => {
                 self.regional.providers.recent.note(record.type_name(), &record.identifier);
                 let record = Record { spreading_since, ..Record::clone(&record) };
-                let (entry, observed) = self.updated(schema, &record, config, outcome, *before).await;
+                let (entry, observed) = self.updated(schema, &record, config, outcome, *patched).await;
                 (Some(entry), observed.map_err(StepError::from))
             }
             (Work::Update { config }, Err(failure), Some(record))
@@ -128,7 +129,7 @@ impl Task<'_> {
         old: &Record,
         config: &Config,
         outcome: Outcome,
-        before: Option<&Json>,
+        patched: Option<Patched<'_>>,
     ) -> (Entry, Result<()>) {
         let Outcome { identifier, data } = outcome;
         let mut record =
@@ -141,8 +142,8 @@ impl Task<'_> {
         }
         // The model from before says nothing of what an earlier, failed update moved.
         let same_origins = old.applied().secrets().eq(config.applied().secrets());
-        let before = before.filter(|_| same_origins && old.attempted.is_empty());
-        let observed = self.attribute_reader(schema).observe(&mut record, self.wanted, data, before).await;
+        let before = patched.map(|patched| patched.before).filter(|_| same_origins && old.attempted.is_empty());
+        let observed = self.attribute_reader(schema).observe(&mut record, self.wanted, data, patched, before).await;
         (Entry::keep(self.address, record), observed)
     }
 

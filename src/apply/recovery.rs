@@ -77,8 +77,14 @@ impl Task<'_> {
         let schema = self.catalog.get(&config.declared.type_name)?;
         let provider = operation.provider.or(record.as_ref().map(|record| record.provider));
         let provider = provider.ok_or_else(|| Error::failed("the journal does not say which provider was called"))?;
-        let attempt =
-            Attempt { schema: &schema, provider, token, operation: Arc::clone(operation), resumed: true, before: None };
+        let attempt = Attempt {
+            schema: &schema,
+            provider,
+            token,
+            operation: Arc::clone(operation),
+            resumed: true,
+            patched: None,
+        };
         let recovery = async {
             if config.applied().has_secret() {
                 // So that the redactor knows what the service may quote.

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use super::ActivityKind;
 use super::operation::{StepError, Task};
+use super::stale::Patched;
 use crate::catalog::{PropertyPath, Schema};
 use crate::compare::{self, Attached, Cleared, Draft, PatchInput};
 use crate::error::{Error, Result};
@@ -116,7 +117,9 @@ impl Task<'_> {
         };
         self.name_what_is_left(&compare::left_as_they_are(schema, &input));
         let Some(patch) = compare::patch(schema, &input).filter(|_| schema.can_update()) else {
-            let (entry, observed) = self.updated(schema, record, config, Outcome::default(), Some(live)).await;
+            let (entry, observed) = self
+                .updated(schema, record, config, Outcome::default(), Some(Patched { before: live, patch: &[] }))
+                .await;
             self.journal.record([entry]);
             return Ok(observed?);
         };
@@ -131,7 +134,7 @@ impl Task<'_> {
                 &record.instance,
                 Work::Update { config: Config::clone(config) },
                 &mutation,
-                Some(live),
+                Some(Patched { before: live, patch: &patch }),
             )
             .await;
         if let Err(StepError::Provider(failure)) = &sent

@@ -15,9 +15,11 @@ use crate::compare::{self, Difference, Siblings};
 use crate::compare::{Recording, without_ignored};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::names::{Address, InstanceId, StackKey};
+use crate::plan::Target;
 use crate::plan::{Effect, Observed, PropertyChange};
 use crate::provider::Live;
 use crate::redact::{MASK, Redactor};
+use crate::state::Reason;
 use crate::state::{Record, State};
 use crate::value::{Json, Value, pointers_overlap};
 
@@ -112,10 +114,41 @@ impl Engine<'_> {
     }
 
     pub(super) async fn compare(&self, state: &State) -> Result<Drift> {
+        self.compare_records(state, state.resources.iter()).await
+    }
+
+    /// Tells the planner what to put back, also in a replaced resource that may be taken back.
+    pub(super) async fn observe_drift(&self, target: &mut Target) -> Result<()> {
+        // What the new template ignores counts already.
+        let ignoring = |(address, record): (&Address, &Arc<Record>)| {
+            let mut record = Arc::clone(record);
+            if let Some(now) =
+                target.stack.resources.get(address).filter(|now| now.ignored != record.declared().ignored)
+            {
+                Arc::make_mut(&mut record).config.declared.ignored.clone_from(&now.ignored);
+            }
+            (address.clone(), record)
+        };
+        let state = &target.state;
+        let replaced = state.deposed.iter().flat_map(|(address, old)| {
+            old.iter().filter(|old| old.reason != Reason::Failed).map(move |old| (address, &old.record))
+        });
+        let records: Vec<_> = state.resources.iter().chain(replaced).map(ignoring).collect();
+        let drift = self.compare_records(state, records.iter().map(|(address, record)| (address, record))).await?;
+        drift.error().map_or(Ok(()), Err)?;
+        target.observed.extend(drift.observed());
+        Ok(())
+    }
+
+    async fn compare_records<'r>(
+        &self,
+        state: &State,
+        records: impl Iterator<Item = (&'r Address, &'r Arc<Record>)>,
+    ) -> Result<Drift> {
         let external = ExternalValues::new(self.accounts, std::slice::from_ref(state));
         let (catalog, others) = tokio::try_join!(self.catalog(state, None), external.neighbours(&state.key))?;
         let siblings = siblings(others.readable.iter().chain([state]), &state.key);
-        let findings = stream::iter(&state.resources).map(async |(address, record)| {
+        let findings = stream::iter(records).map(async |(address, record)| {
             let found = self.compare_one(&state.key, record, &catalog, &siblings).await;
             let finding = found
                 .unwrap_or_else(|error| Finding::Unreadable(self.accounts.redactor.scrub_reply(&error.to_string())));

@@ -1,7 +1,6 @@
 //! What a command wants, made into a goal and a plan.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use futures::future::try_join_all;
 
@@ -162,22 +161,6 @@ impl Engine<'_> {
         plan.warnings.splice(0..0, warnings);
         self.warn_of_withheld_values(&goal, &mut plan);
         Ok(PlannedRun { goal, plan })
-    }
-
-    async fn observe_drift(&self, target: &mut Target) -> Result<()> {
-        // What the new template ignores counts already.
-        let mut state = target.state.clone();
-        for (address, record) in &mut state.resources {
-            if let Some(now) =
-                target.stack.resources.get(address).filter(|now| now.ignored != record.declared().ignored)
-            {
-                Arc::make_mut(record).config.declared.ignored.clone_from(&now.ignored);
-            }
-        }
-        let drift = self.compare(&state).await?;
-        drift.error().map_or(Ok(()), Err)?;
-        target.observed.extend(drift.observed());
-        Ok(())
     }
 
     pub(super) async fn compile_goal(

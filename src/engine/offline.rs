@@ -39,7 +39,8 @@ pub async fn compile_offline(
         };
         match compile(&expander, &inputs, &Offline).await {
             Ok((compiled, _)) => stacks.push((source, compiled)),
-            Err(error) => mistakes.extend(error.diagnostics),
+            Err(error) if error.kind == ErrorKind::BadInput => mistakes.extend(error.diagnostics),
+            Err(error) => return Err(error),
         }
     }
     if mistakes.is_empty() { Ok(stacks) } else { Err(Error::new(ErrorKind::BadInput, mistakes)) }

@@ -12,7 +12,7 @@ const READING_VERBS: [&str; 10] =
 /// A plan publishes nothing, and shows a secret without fetching it.
 const ONLY_TO_DEPLOY: [&str; 3] = ["Assets", "MakeStateBucket", "Secrets"];
 /// Compiling may assume a role to read another account's outputs, and runs macros.
-const TO_COMPILE: [&str; 2] = ["Macros", "OtherStacks"];
+const TO_COMPILE: [&str; 2] = ["OtherStacks", "Transforms"];
 
 impl Needs {
     pub(super) fn allow_reading(&mut self, declared: &Declaration) -> Result<()> {
@@ -20,6 +20,13 @@ impl Needs {
         if schema.route() == Route::CloudControl {
             let reader = self.role.as_mut().unwrap_or(&mut self.caller);
             reader.allow("ResourceHandlers", schema.permissions(Handler::Read), [EVERYTHING]);
+        }
+        if schema.may_be_in_group(&declared.properties) {
+            self.caller.allow(
+                "DirectCalls",
+                provider::extra_permissions(&schema, &declared.properties, false),
+                [EVERYTHING],
+            );
         }
         Ok(())
     }

@@ -123,6 +123,9 @@ pub struct Change {
     /// The pointers of unchanged dynamic references, which an update resolves and sends anew.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resolves_again: Vec<String>,
+    /// The pointers of unchanged write-only values, which an update would lose unless it sent them again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sends_again: Vec<String>,
     /// How its `UpdatePolicy` spreads the change, or one that an earlier run did not finish.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<RolloutKind>,
@@ -144,6 +147,7 @@ impl Change {
             reruns: false,
             takes_down: Vec::new(),
             resolves_again: Vec::new(),
+            sends_again: Vec::new(),
             rollout: None,
             construct_path: declared.construct_path.clone(),
             widens: Vec::new(),

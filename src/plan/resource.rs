@@ -282,6 +282,9 @@ impl<'a> Planner<'a> {
             let is_sent =
                 |pointer: &String| !is_shown(pointer) && !schema.is_create_only(&PropertyPath::parse(pointer));
             change.resolves_again = references.map(|(pointer, _)| pointer).filter(is_sent).collect();
+            let write_only = schema.write_only().iter().filter(|path| !schema.acts_when_sent(path));
+            let declared = write_only.filter(|path| !path.select(config.applied()).is_empty());
+            change.sends_again = declared.map(ToString::to_string).filter(is_sent).collect();
         }
 
         let sent: Vec<&Value> = if change.action == Action::Update && !declared.type_name.is_custom() {

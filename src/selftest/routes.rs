@@ -68,7 +68,7 @@ async fn compare(lab: &Lab<'_>, [usual, fast]: [(&Specimen, &str); 2]) -> Result
 
 /// Without what differs between any two creates, the tags by which `--fast` knows its own, and what is empty.
 fn comparable(value: &Json, name: &str) -> Option<Json> {
-    let is_made_up = |key: &str| ["RoleId", "PolicyId", "CreateDate", "UpdateDate"].contains(&key);
+    let is_made_up = |key: &str| ["RoleId", "PolicyId", "StreamArn", "CreateDate", "UpdateDate"].contains(&key);
     match value {
         Json::String(text) => Some(text.replace(name, "NAME").into()),
         Json::Array(items) => {

@@ -6,8 +6,11 @@ use crate::sandbox::*;
 fn every_command_has_help_with_an_example() {
     let sandbox = Sandbox::new();
     assert_snapshot!(sandbox.ok("--help").seen());
-    let commands = "deploy plan destroy outputs drift import state validate graph permissions completions".split(' ');
-    let actions = ["list", "show", "history", "forget", "unlock"].map(|action| format!("state {action}"));
+    let help = sandbox.ok("--help").stdout;
+    let listing = help.split_once("Every day:").unwrap().1.split_once("Options for").unwrap().0;
+    let commands = listing.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let actions = ["list", "show", "history", "template", "release", "forget", "mv", "unlock"]
+        .map(|action| format!("state {action}"));
     for command in commands.chain(actions.iter().map(String::as_str)) {
         let help = sandbox.ok(&format!("{command} --help")).stdout;
         assert!(help.split_once("\nExample").unwrap().1.contains(&format!("cloudlane {command}")), "{help}");

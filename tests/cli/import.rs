@@ -33,6 +33,6 @@ fn what_does_not_exist_is_not_imported() {
     sandbox.run(&format!("import chain.yaml --stack app --resource Jobs={QUEUE} --yes"), BAD_INPUT).says("there is no");
     sandbox.run("import chain.yaml --stack app --resource Job=x --yes", BAD_INPUT).says("did you mean Jobs?");
     sandbox.run("import --from-cloudformation --stack app --yes", BAD_INPUT).says("CloudFormation");
-    sandbox.run("import chain.yaml --from-cloudformation --stack app", BAD_INPUT).says("cannot be used with");
+    sandbox.run("import chain.yaml --from-cloudformation --stack app", BAD_INPUT).says("takes one --stack NAME");
     assert!(sandbox.stacks().is_empty());
 }

@@ -167,6 +167,10 @@ fn notes(change: &Change) -> Vec<String> {
         let names = Vec::from_iter(change.resolves_again.iter().map(|pointer| property_name(pointer))).join(", ");
         notes.push(format!("the dynamic references in {names} are resolved again, and sent if they have moved"));
     }
+    if !change.sends_again.is_empty() {
+        let names = Vec::from_iter(change.sends_again.iter().map(|pointer| property_name(pointer))).join(", ");
+        notes.push(format!("write-only, and so sent again as declared: {names}"));
+    }
     notes.extend(change.rollout.map(|kind| format!("rolled out by its UpdatePolicy: {kind}")));
     if change.reruns {
         let why = if change.type_name.is_custom() {

@@ -93,6 +93,7 @@ impl Stacks<'_> {
             "deleteFirst": change.replacement().is_some_and(|replacement| replacement.delete_first),
             "takesDown": change.takes_down.iter().map(reader).collect::<Json>(),
             "resolvesAgain": change.resolves_again.iter().map(|pointer| scrub(pointer)).collect::<Json>(),
+            "sendsAgain": change.sends_again,
             "rollout": change.rollout,
             "losesData": loses_data(change),
             "widensAccess": !change.widens.is_empty(),

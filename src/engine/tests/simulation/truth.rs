@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use serde_json::json;
 
+use crate::engine::tests::templates::ROLE_POLICY;
 use crate::engine::tests::templates::SECRET;
 use crate::engine::tests::world::World;
 use crate::local::controls::{Key, Status, Verb};
@@ -65,15 +66,20 @@ impl Snapshot {
                 ours.any(|done| done.verb == verb && (verb == Verb::Create || done.status == Status::Success))
             };
             let changes = shown.changes_to(key);
-            if was(Verb::Delete) && shown.records_of(key).next().is_some() {
+            // Direct calls are in no list of operations. What they make is known by its mark.
+            let is_remade =
+                |after: &Json| was(Verb::Create) || mark(after).is_some_and(|new| mark(before) != Some(new));
+            let went = was(Verb::Delete) || now.get(key).is_none_or(is_remade) && key.type_name.as_str() != ROLE_POLICY;
+            if went && shown.records_of(key).next().is_some() {
                 assert!(changes.iter().any(|change| change.disposal().is_some()), "{key:?} was deleted unplanned");
             }
-            let Some(after) = now.get(key).filter(|_| !was(Verb::Create)) else { continue };
+            let Some(after) = now.get(key).filter(|after| !is_remade(after)) else { continue };
             // A plan shows one earlier form of a list, though a failed update leaves two in question.
             let is_in_doubt = shown.records_of(key).any(|record| !record.attempted.is_empty());
             for pointer in differences("", &keyed(before), &keyed(after)) {
                 let shows = |change: &&Change| {
                     change.resolves_again.contains(&pointer)
+                        || change.sends_again.contains(&pointer)
                         || change.properties.iter().any(|property| covers(property, &pointer, is_in_doubt))
                 };
                 assert!(changes.iter().any(shows), "{pointer} of {key:?} changed unplanned, from {before} to {after}");
@@ -123,6 +129,10 @@ fn covers(change: &PropertyChange, pointer: &str, is_whole: bool) -> bool {
             || change.path != "/Tags"
             || change.has_secret()
             || as_model(&change.before, "old").pointer(pointer) != as_model(&change.after, "new").pointer(pointer))
+}
+
+fn mark(model: &Json) -> Option<Json> {
+    keyed(model)["Tags"].get("cloudlane:instance").cloned()
 }
 
 /// With its tags as a map.

@@ -32,7 +32,7 @@ fn no_module_imports_from_above() {
         }
         let Ok(text) = fs::read_to_string(file.path()) else { continue };
         let row = rows.get(module).unwrap_or_else(|| panic!("{module} is not in the table of modules"));
-        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let code = text.split("\nmod tests {").next().unwrap();
         let imported = import.captures_iter(code).map(|found| found[1].to_owned());
         let above = imported.filter(|other| rows.get(other).is_none_or(|other| other < row));
         upward.extend(above.map(|other| format!("{} imports {other}", path.display())));

@@ -59,8 +59,10 @@ struct StackProgress {
     errors: RefCell<Vec<Error>>,
     siblings: OnceCell<Siblings>,
     /// What the declared resources are, once they have all converged.
-    in_use: OnceCell<HashMap<Identifier, Vec<(Address, Arc<Record>)>>>,
+    in_use: OnceCell<HashMap<Identifier, Vec<Resident>>>,
 }
+
+type Resident = (Address, Arc<Record>);
 
 pub struct PassEnd {
     pub reports: PerStack<StackReport>,

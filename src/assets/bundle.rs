@@ -161,7 +161,7 @@ mod tests {
     fn a_zip_depends_on_names_contents_and_execute_bits_alone() {
         let packed = |name: &str, text: &str, mode: u32| {
             let folder = Folder::new();
-            folder.write(name, text).write(".cloudlane/log", &format!("{mode}"));
+            folder.write(name, text).write(".cloudlane/log", mode.to_string());
             fs::set_permissions(folder.join(name), fs::Permissions::from_mode(mode)).unwrap();
             let bundle = Bundle::read(folder.path(), Packing::Zip).unwrap();
             (bundle.object_name(), fs::read(bundle.pack().unwrap().path()).unwrap())

@@ -19,6 +19,9 @@ pub struct ResourceRef<'a> {
     pub address: &'a Address,
 }
 
+/// An edge points at the resource that waits.
+type Dependencies<'a> = DiGraph<(ResourceRef<'a>, &'a Declaration), ()>;
+
 impl<'a> Wiring<'a> {
     pub fn declarations(&self) -> impl Iterator<Item = (ResourceRef<'a>, &'a Declaration)> + use<'a> {
         self.targets.iter_enumerated().flat_map(|(stack, target)| {
@@ -74,8 +77,7 @@ impl<'a> Wiring<'a> {
         implied
     }
 
-    /// An edge points at the resource that waits.
-    fn graph(&self) -> (DiGraph<(ResourceRef<'a>, &'a Declaration), ()>, HashMap<ResourceRef<'a>, NodeIndex>) {
+    fn graph(&self) -> (Dependencies<'a>, HashMap<ResourceRef<'a>, NodeIndex>) {
         let mut graph = DiGraph::new();
         let nodes: HashMap<_, _> = self.declarations().map(|node| (node.0, graph.add_node(node))).collect();
         for node in graph.node_indices() {

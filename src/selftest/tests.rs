@@ -145,8 +145,10 @@ impl Account {
     }
 }
 
-fn forget_token(request: &mut Json) {
-    request.as_object_mut().unwrap().remove("ClientToken");
+fn forget_token_of(specimen: &str, request: &mut Json) {
+    if is_about(request, specimen) {
+        request.as_object_mut().unwrap().remove("ClientToken");
+    }
 }
 
 fn is_about(request: &Json, words: &str) -> bool {
@@ -170,24 +172,11 @@ fn edit_failure(reply: Option<&mut Json>, code: &str, changes: &Json) {
 }
 
 fn breaking_tokens() -> Vec<(&'static str, Account)> {
-    let forgetting_if = |edit| Account::editing(edit);
     vec![
-        (
-            "is replayed",
-            forgetting_if(|_, sent, _| is_about(sent, "-replay").then(|| forget_token(sent)).unwrap_or(())),
-        ),
-        (
-            "second request",
-            forgetting_if(|_, sent, _| is_about(sent, "-conflict-2").then(|| forget_token(sent)).unwrap_or(())),
-        ),
-        (
-            "that was sent",
-            forgetting_if(|_, sent, _| is_about(sent, "-probe-sent").then(|| forget_token(sent)).unwrap_or(())),
-        ),
-        (
-            "was not sent",
-            forgetting_if(|_, sent, _| is_about(sent, "-probe-unsent").then(|| forget_token(sent)).unwrap_or(())),
-        ),
+        ("is replayed", Account::editing(|_, sent, _| forget_token_of("-replay", sent))),
+        ("second request", Account::editing(|_, sent, _| forget_token_of("-conflict-2", sent))),
+        ("that was sent", Account::editing(|_, sent, _| forget_token_of("-probe-sent", sent))),
+        ("was not sent", Account::editing(|_, sent, _| forget_token_of("-probe-unsent", sent))),
         (
             "is listed",
             Account::editing(|action, _, reply| {

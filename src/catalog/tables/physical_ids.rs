@@ -29,6 +29,7 @@ pub const CONVERSIONS: &[(&str, Conversion)] = &[
     ("Events::Rule", event_rule),
 ];
 
+#[expect(clippy::unnecessary_wraps, reason = "the table's other conversions can fail")]
 pub(super) fn event_rule(id: &str, properties: &Json, Environment { account, region }: &Environment) -> Option<String> {
     if id.starts_with("arn:") && !id.contains('|') {
         return Some(id.to_owned());

@@ -79,7 +79,8 @@ async fn a_reader_of_iam_waits_for_the_timer_but_not_for_the_handler() {
     let world = paced();
     let profile = resource(PROFILE, json!({"Roles": ["outsider"]}));
     world.deploy(&template(json!({"Profile": profile, "Note": parameter(arn("Profile"))})), &[]).await.assert_ok();
-    let waited = last(&world, Verb::Create, PARAMETER).started - last(&world, Verb::Create, PROFILE).started;
+    let waited =
+        last(&world, Verb::Create, PARAMETER).started.saturating_sub(last(&world, Verb::Create, PROFILE).started);
     assert!((17..19).contains(&waited.as_secs()), "{waited:?}");
 }
 

@@ -180,8 +180,18 @@ fn remove(context: &Context<'_>, Resource { key, model, .. }: &Resource) -> Resu
     Err(HandlerFailure::new("InvalidRequest", obstacle))
 }
 
+/// With no account, a user has only placeholders for the ARNs and keys of things outside this cloud.
+/// So the form of text is judged only where it is empty, or is the resource's own name.
 fn violations(context: &Context<'_>, resource_type: &ResourceType, model: &Json) -> Vec<Violation> {
-    resource_type.root().validate(model, &|text| context.world.is_placeholder(text))
+    let own_names = ["/Name".to_owned(), format!("/{}Name", resource_type.service_and_kind().1)];
+    let is_judged = |Violation { kind, pointer, .. }: &Violation| {
+        *kind != ViolationKind::Form
+            || own_names.contains(pointer)
+            || model.pointer(pointer).is_some_and(|text| text == "")
+    };
+    let mut found = resource_type.root().validate(model, &|text| context.world.is_placeholder(text));
+    found.retain(is_judged);
+    found
 }
 
 fn refuse(violations: Vec<Violation>) -> Result<(), Refusal> {

@@ -23,6 +23,8 @@ pub struct Violation {
 pub enum ViolationKind {
     /// A wrong type, or a key that is missing or not allowed.
     Structure,
+    /// Text that is too short for its place, or does not fit its pattern.
+    Form,
     Constraint,
 }
 
@@ -61,7 +63,9 @@ impl Validator<'_> {
     }
 
     fn report_keyword(&mut self, keyword: &str, rule: &Json) {
-        self.report(ViolationKind::Constraint, format!("failed validation constraint for keyword [{keyword}]: {rule}"));
+        let kind =
+            if matches!(keyword, "pattern" | "minLength") { ViolationKind::Form } else { ViolationKind::Constraint };
+        self.report(kind, format!("failed validation constraint for keyword [{keyword}]: {rule}"));
     }
 
     fn check_child(&mut self, node: Node<'_>, segment: impl fmt::Display, value: &Json) {

@@ -37,7 +37,7 @@ pub fn change_by_hand(world: &World, rng: &mut Rng) -> Vec<Identifier> {
 fn retag(tags: &mut Vec<Json>, mark: u16) {
     let key = ["note", "owner", "cost"][usize::from(mark % 3)];
     tags.retain(|tag| tag["Key"] != key);
-    tags.extend((mark % 4 > 0).then(|| json!({"Key": key, "Value": format!("by hand {mark}")})));
+    tags.extend((!mark.is_multiple_of(4)).then(|| json!({"Key": key, "Value": format!("by hand {mark}")})));
 }
 
 /// The account at one moment.

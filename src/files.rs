@@ -9,6 +9,10 @@ use crate::error::{Error, Result};
 /// Where `--local` keeps its cloud and its state, in the working folder.
 pub const LOCAL_FOLDER: &str = ".cloudlane";
 
+/// Help for text that was pasted from a page.
+pub const REMOVE_FENCE: &str = "remove the ``` lines of the Markdown code block";
+pub const USE_PLAIN_SPACES: &str = "replace each no-break space (U+00A0) with a plain one";
+
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let bytes = std::fs::read(path).map_err(|cause| unreadable(path, cause))?;
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
@@ -19,6 +23,17 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|cause| unreadable(path, cause))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// `file:line: cause`. The line is never quoted, since a value on it may be a secret.
+pub fn toml_mistake(path: impl std::fmt::Display, text: &str, cause: &toml::de::Error) -> Error {
+    let index = text.get(..cause.span().unwrap_or_default().start).unwrap_or_default().matches('\n').count();
+    let mistake = Error::bad_input(format!("{path}:{}: {}", index + 1, cause.message().trim()));
+    match text.lines().nth(index) {
+        Some(line) if line.starts_with("```") => mistake.help(REMOVE_FENCE),
+        Some(line) if line.contains('\u{a0}') => mistake.help(USE_PLAIN_SPACES),
+        _ => mistake,
+    }
 }
 
 pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
@@ -51,4 +66,21 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send
 
 pub fn modified(file: &Path) -> Option<std::time::SystemTime> {
     file.metadata().ok()?.modified().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistake_in_pasted_toml_names_its_line_and_cause_but_no_value() {
+        let pasted =
+            [("```toml\nkey = 'secret'\n```", 1, REMOVE_FENCE), ("a = 1\nkey =\u{a0}'secret'", 2, USE_PLAIN_SPACES)];
+        for (text, line, help) in pasted {
+            let error = toml_mistake("x.toml", text, &toml::from_str::<toml::Table>(text).unwrap_err());
+            let said = format!("{:?}", error.diagnostics);
+            assert!(said.contains(&format!("x.toml:{line}: ")) && said.contains(help), "{said}");
+            assert!(!said.contains("secret"), "{said}");
+        }
+    }
 }

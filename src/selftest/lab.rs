@@ -197,8 +197,8 @@ impl<'a> Lab<'a> {
                 Err(Failure { cause: Cause::Conflict | Cause::Transient, .. }) if start.elapsed() < TIMEOUT => Ok(None),
                 Ok(()) | Err(Failure { cause: Cause::NotFound, .. }) => Ok(Some(())),
                 // How a delete reports a missing resource is itself an assumption, so a read decides.
-Err(_) if matches!(self.read(made).await, Ok(Live::Gone)) => Ok(Some(())),
-Err(failure) => Err(failure),
+                Err(_) if matches!(self.read(made).await, Ok(Live::Gone)) => Ok(Some(())),
+                Err(failure) => Err(failure),
             }
         })
         .await

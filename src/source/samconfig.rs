@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::ArtifactStores;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::files::read_text;
+use crate::files::{read_text, toml_mistake};
 use crate::names::Region;
 use crate::stack::Tags;
 use crate::template::Template;
@@ -39,7 +39,7 @@ impl SamConfig {
         if name != DEFAULT_ENVIRONMENT && !known.contains(&name) {
             let unknown = Diagnostic::error(format!("{} has no environment {name}", file.display()));
             return Err(unknown
-                .help(format!("it has {}", known.join(", ")))
+                .help(format!("it has {}", if known.is_empty() { "none".to_owned() } else { known.join(", ") }))
                 .suggest(name, known)
                 .into_error(ErrorKind::BadInput));
         }
@@ -76,10 +76,7 @@ fn parse(file: &Path) -> Result<Json> {
         return Ok(read?.root().to_json());
     }
     let text = read_text(file)?;
-    toml::from_str(&text).map_err(|cause| {
-        let before = text.get(..cause.span().unwrap_or_default().start).unwrap_or_default();
-        Error::bad_input(format!("{}:{}: {}", file.display(), before.matches('\n').count() + 1, cause.message()))
-    })
+    toml::from_str(&text).map_err(|cause| toml_mistake(file.display(), &text, &cause))
 }
 
 struct Settings<'a> {

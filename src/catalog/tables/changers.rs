@@ -21,7 +21,7 @@ pub const CHANGED_BY: &[(&str, &[&str], &[&str])] = &[
 ];
 
 /// Attributes with these endings are empty while all is well.
-pub const EMPTY_WHEN_WELL: &[&str] = &["Details", "Message", "Reason", "Reasons"];
+pub const EMPTY_WHEN_WELL: &[&str] = &["Details", "FailureRecommendations", "Message", "Reason", "Reasons"];
 
 fn short(type_name: &TypeName) -> &str {
     type_name.as_str().trim_start_matches("AWS::")

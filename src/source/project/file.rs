@@ -129,7 +129,7 @@ impl File {
             Some(key) => {
                 self.unknown(&Spanned::new(span, key.to_owned()), &format!("there is no setting {key}"), quoted)
             }
-            None => self.mistake(span, error.message().trim()),
+            None => crate::files::toml_mistake(&self.0.name, &self.0.text, error),
         }
     }
 }

@@ -9,13 +9,13 @@ use saphyr_parser::{BufferedInput, Event, Marker, Parser, ScalarStyle, ScanError
 
 use super::Flaw;
 use super::builder::{Builder, too_deep};
+use crate::files::{REMOVE_FENCE, USE_PLAIN_SPACES};
 use crate::template::limits::{self, Size};
 use crate::template::tree::{Content, Entry, Node, Scalar, Span};
 use crate::value::Numeral;
 
 /// Text copied from a web page has these for spaces. YAML takes them for letters.
 const NO_BREAK_SPACE: char = '\u{a0}';
-const USE_PLAIN_SPACES: &str = "replace each no-break space (U+00A0) with a plain one";
 
 pub fn parse(text: &str) -> Result<(Node, Builder), Flaw> {
     let lookahead = Cell::new(0);
@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
         } else if error.info().contains("anchor") || error.info().contains("alias") {
             flaw.help("put text that starts with * or & in quotes")
         } else if line.starts_with("```") {
-            flaw.help("remove the ``` lines of the Markdown code block")
+            flaw.help(REMOVE_FENCE)
         } else if let Some(space) = misplaced_no_break_space(self.offsets.text, offset) {
             Flaw::new(space, "has a no-break space where YAML needs a plain one").help(USE_PLAIN_SPACES)
         } else {

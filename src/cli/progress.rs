@@ -130,8 +130,9 @@ fn began(activity: &Activity, naming: Naming) -> Line {
     Line::styled(CYAN, format!("{:>VERB_WIDTH$} ", ongoing(activity.doing))).then(subject(activity, naming))
 }
 
+/// Its first line. The whole follows when the run has ended.
 fn reason(failure: &Diagnostic) -> Line {
-    Line::styled(RED, &failure.message).indented(VERB_WIDTH + 1)
+    Line::styled(RED, failure.message.lines().next().unwrap_or_default()).indented(VERB_WIDTH + 1)
 }
 
 fn subject(activity: &Activity, naming: Naming) -> Line {

@@ -1,6 +1,8 @@
 //! `cargo bench --features internals --bench pace`: how long three everyday stacks take on the local
 //! cloud at AWS's pace. The clock is simulated, so the figures do not depend on the machine.
 
+use std::time::Duration;
+
 use cloudlane::internals::{Account, Speed};
 use tokio::time::Instant;
 
@@ -13,7 +15,7 @@ const STACKS: [(&str, &str); 3] = [
 async fn seconds(run: impl Future<Output = ()>) -> String {
     let start = Instant::now();
     run.await;
-    format!("{:.0} s", start.elapsed().as_secs_f64())
+    format!("{:.1} s", start.elapsed().as_secs_f64())
 }
 
 /// The times of a first deploy, of new code if the stack has any, and of a destroy.
@@ -23,6 +25,8 @@ async fn life_of(template: &str, speed: Speed) -> [String; 3] {
     if speed.no_wait {
         return [deploy, String::new(), String::new()];
     }
+    // State times the IAM wait by the wall clock, which is not simulated. By now it has passed.
+    let sandbox = sandbox.with_speed(Speed { iam_wait: Duration::ZERO, ..speed });
     let edited = template.replace("Default: first", "Default: second");
     let new_code = if edited == template { String::new() } else { seconds(sandbox.deploy(&edited)).await };
     [deploy, new_code, seconds(sandbox.destroy()).await]

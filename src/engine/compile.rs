@@ -196,7 +196,7 @@ impl World for Online<'_> {
     }
 
     async fn zones(&self, region: &Region) -> Result<Vec<String>> {
-        lookup::availability_zones(&self.regional.session.in_region(region)).await
+        self.external.zones(&self.regional, region).await
     }
 
     async fn ssm_parameter(&self, name: &str) -> Result<SsmFact> {

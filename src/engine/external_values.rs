@@ -11,7 +11,7 @@ use crate::accounts::{Accounts, Regional};
 use crate::aws::Session;
 use crate::aws::lookup::{self, Export};
 use crate::error::{Diagnostic, Error, Result};
-use crate::names::{Environment, ExportName, StackKey};
+use crate::names::{Environment, ExportName, Region, StackKey};
 use crate::plan::Supplied;
 use crate::state::{State, StateBackend, StoredOutput, Survey};
 use crate::store::S3Store;
@@ -46,6 +46,7 @@ pub struct ExternalValues<'a> {
     exports: Memo<Environment, BTreeMap<ExportName, Export>>,
     outputs: Memo<(StackKey, Option<String>), Outputs>,
     parameters: Memo<(Environment, String), Option<String>>,
+    zones: Memo<Environment, Vec<String>>,
     /// What a plan has shown the reads of each stack to give, which beats any guess.
     foreseen: RefCell<BTreeMap<(StackKey, Reference), Value>>,
 }
@@ -60,6 +61,7 @@ impl<'a> ExternalValues<'a> {
             exports: Memo::new(),
             outputs: Memo::new(),
             parameters: Memo::new(),
+            zones: Memo::new(),
             foreseen: RefCell::default(),
         }
     }
@@ -95,6 +97,12 @@ impl<'a> ExternalValues<'a> {
     pub async fn ssm_parameter(&self, regional: &Regional, name: &str) -> Result<Option<String>> {
         let key = (regional.environment.clone(), name.to_owned());
         Ok(Option::clone(&*self.parameters.get(key, lookup::ssm_parameter(&regional.session, name)).await?))
+    }
+
+    pub async fn zones(&self, regional: &Regional, region: &Region) -> Result<Vec<String>> {
+        let place = Environment { region: region.clone(), ..regional.environment.clone() };
+        let fetch = async { lookup::availability_zones(&regional.session.in_region(region)).await };
+        Ok(Vec::clone(&*self.zones.get(place, fetch).await?))
     }
 
     pub async fn supply(&self, reader: &StackKey, read: &Reference) -> Result<Option<Supplied>> {

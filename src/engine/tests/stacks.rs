@@ -1,3 +1,5 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
@@ -125,4 +127,17 @@ async fn an_update_keeps_what_another_stack_attached_by_name() {
         policies.len() == 2 && policies.contains(&inline("guest")) && policies.contains(&inline("second")),
         "{policies:?}"
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_stacks_of_a_run_share_one_look_up_of_the_zones() {
+    let (world, look_ups) = (World::new(), Arc::new(AtomicUsize::new(0)));
+    let counter = Arc::clone(&look_ups);
+    world.on_call(move |call| {
+        counter.fetch_add((call.action == "DescribeAvailabilityZones").into(), Ordering::Relaxed);
+        None
+    });
+    let zoned = |stack| with(stack, "/Outputs/Zone", json!({"Value": {"Fn::Select": [0, {"Fn::GetAZs": ""}]}}));
+    world.plan(&Job::Deploy(deployment(&[("net", &zoned(exporter(0))), ("web", &zoned(importer()))], &[]))).await;
+    assert_eq!(look_ups.load(Ordering::Relaxed), 1);
 }

@@ -78,9 +78,14 @@ pub fn ordered(mut waiting: Vec<Loaded>, key_of: impl Fn(&str) -> Option<StackKe
     let mut sorted = Vec::new();
     while !waiting.is_empty() {
         let is_ready = |source: &StackSource| waiting.iter().all(|other| !source.comes_after(&other.key));
+        let mut ready: Vec<bool> = waiting.iter().map(is_ready).collect();
         // A circle may be only apparent, under conditions. The planner refuses a real one.
-        let next = waiting.iter().position(is_ready).unwrap_or_default();
-        sorted.push(waiting.remove(next));
+        if !ready.contains(&true) {
+            ready[0] = true;
+        }
+        // All that are ready go together, so that their look-ups share round trips.
+        let mut ready = ready.into_iter();
+        sorted.extend(waiting.extract_if(.., |_| ready.next() == Some(true)));
     }
     sorted
 }

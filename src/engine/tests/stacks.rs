@@ -1,5 +1,3 @@
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
@@ -131,13 +129,8 @@ async fn an_update_keeps_what_another_stack_attached_by_name() {
 
 #[tokio::test(start_paused = true)]
 async fn the_stacks_of_a_run_share_one_look_up_of_the_zones() {
-    let (world, look_ups) = (World::new(), Arc::new(AtomicUsize::new(0)));
-    let counter = Arc::clone(&look_ups);
-    world.on_call(move |call| {
-        counter.fetch_add((call.action == "DescribeAvailabilityZones").into(), Ordering::Relaxed);
-        None
-    });
+    let world = World::new();
     let zoned = |stack| with(stack, "/Outputs/Zone", json!({"Value": {"Fn::Select": [0, {"Fn::GetAZs": ""}]}}));
     world.plan(&Job::Deploy(deployment(&[("net", &zoned(exporter(0))), ("web", &zoned(importer()))], &[]))).await;
-    assert_eq!(look_ups.load(Ordering::Relaxed), 1);
+    assert_eq!(world.cloud.call_counts().by_action["DescribeAvailabilityZones"], 1);
 }

@@ -58,12 +58,18 @@ const HANDLERS: &[(&str, Handlers)] = &[
 ];
 
 /// The type, its property, the type that this names, and the service's words while that is too new.
-const TOO_NEW: [(&str, &str, &str, &str); 2] = [
+const TOO_NEW: [(&str, &str, &str, &str); 3] = [
     (
         "AWS::Lambda::Function",
         "Role",
         "AWS::IAM::Role",
         "The role defined for the function cannot be assumed by Lambda.",
+    ),
+    (
+        "AWS::Events::Rule",
+        "RoleArn",
+        "AWS::IAM::Role",
+        "Provided role cannot be assumed by principal 'events.amazonaws.com'.",
     ),
     ("AWS::EC2::Instance", "IamInstanceProfile", "AWS::IAM::InstanceProfile", "Invalid IAM Instance Profile name"),
 ];

@@ -63,6 +63,9 @@ impl Kind {
         if let Some(violation) = violations.first() {
             return Err(Refusal::invalid(violation.to_string()));
         }
+        if let Some(failure) = context.too_new(&resource_type.name, &model) {
+            return Err(Refusal::invalid(failure.message));
+        }
         let mut resource = cloud_control::build(context, &resource_type, model);
         self.add_tags(&mut resource, tags)?;
         let Resource { key, unique_names, .. } = &resource;

@@ -125,6 +125,11 @@ class StateBucket:
         pages = self._s3.get_paginator("list_objects_v2").paginate(Bucket=self.name)
         return [entry["Key"] for page in pages for entry in page.get("Contents", []) if stack in entry["Key"]]
 
+    def state_key(self, stack: str) -> str:
+        """A finished run leaves nothing else beside the sources that it kept: no lock, and no journal."""
+        [key] = (key for key in self.keys(stack) if "sources" not in key.split("/"))
+        return key
+
     def read(self, key: str) -> bytes:
         return self._s3.get_object(Bucket=self.name, Key=key)["Body"].read()
 

@@ -61,7 +61,7 @@ def test_a_destroy_finds_what_a_killed_deploy_created(stack, account, holding):
 )
 def test_damaged_state_stops_a_run_until_it_is_put_back(stack, account, state, damage):
     stack.deploy("shop.yaml")
-    [key] = state.keys(stack.name)
+    key = state.state_key(stack.name)
     good = state.read(key)
     state.write(key, damage(good))
 

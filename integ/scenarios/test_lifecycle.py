@@ -11,7 +11,7 @@ def test_a_deploy_creates_and_records_what_the_template_declares(stack, account,
     assert account.value(stack.parameter("greeting")) == "hello"
     assert account.value(stack.parameter("files-pointer")) == f"s3://{stack.name}-files"
     assert account.value(stack.parameter("setting-pointer")) == stack.parameter("greeting")
-    [key] = state.keys(stack.name)
+    key = state.state_key(stack.name)
     assert key.startswith("team/")
     assert stack.parameter("greeting").encode() in state.read(key)
 
@@ -26,7 +26,7 @@ def test_outputs_follow_the_stack(stack):
 
 def test_an_unchanged_redeploy_touches_nothing(stack, account, state):
     stack.deploy("shop.yaml")
-    [key] = state.keys(stack.name)
+    key = state.state_key(stack.name)
     recorded = state.read(key)
     # Any update or replacement would undo this.
     account.set_value(stack.parameter("greeting"), "by hand")

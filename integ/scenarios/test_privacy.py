@@ -42,4 +42,4 @@ def test_the_first_deploy_makes_a_private_versioned_bucket(stack, account, defau
         "RestrictPublicBuckets": True,
     }
     assert "aws:SecureTransport" in account.s3.get_bucket_policy(**bucket)["Policy"]
-    assert len(default_bucket.keys(stack.name)) == 1
+    assert default_bucket.state_key(stack.name).endswith("/state.json")

@@ -146,3 +146,6 @@ Resources:
       Handler: index.handler
       Code:
         ZipFile: !Sub "def handler(event, context): return '${Version}'"
+
+Outputs:
+  Worker: {Value: !Ref Worker}

@@ -58,13 +58,24 @@ pub fn sources<'a>(input: &Input, own: &'a State, states: &[&'a State]) -> Vec<(
                 |(_, record): &(&Address, &Arc<Record>)| record.attributes.get(attribute) == Some(&input.value);
             let givers = current.into_iter().chain(deposed).filter(gave_it);
             found.extend(givers.map(|(address, record)| (state, address, &**record)));
+            if current.is_none() {
+                found.extend(identified_by(input, state));
+            }
         } else if let Some(exporter) = states.iter().copied().find(|state| Some(&state.key) == input.from.as_ref())
-            && let Some(output) = exporter.output_read_as(&input.read)
             && !seen.contains(&(&exporter.key, &input.read))
         {
             seen.push((&exporter.key, &input.read));
-            waiting.extend(output.inputs.iter().map(|input| (input, exporter)));
+            match exporter.output_read_as(&input.read) {
+                Some(output) => waiting.extend(output.inputs.iter().map(|input| (input, exporter))),
+                None => found.extend(identified_by(input, exporter)),
+            }
         }
     }
     found
+}
+
+/// An unfinished run may leave a reader whose source has moved, or whose export was never recorded.
+fn identified_by<'a>(input: &Input, state: &'a State) -> impl Iterator<Item = (&'a State, &'a Address, &'a Record)> {
+    let named = state.resources.iter().filter(|(_, record)| input.value.as_str() == Some(record.identifier.as_str()));
+    named.map(move |(address, record)| (state, address, &**record))
 }

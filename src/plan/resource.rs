@@ -275,7 +275,7 @@ impl<'a> Planner<'a> {
             return;
         }
 
-        if change.action == Action::Update && !declared.type_name.is_custom() {
+        if change.may_update_in_place() && !declared.type_name.is_custom() {
             let references = config.applied().opaque_parts().into_iter().filter(|(_, value)| value.has_reference());
             let is_shown =
                 |pointer: &String| change.properties.iter().any(|shown| pointers_overlap(&shown.path, pointer));

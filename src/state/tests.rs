@@ -140,6 +140,17 @@ async fn a_run_that_lost_its_lock_can_write_nothing_even_after_the_other_has_end
 }
 
 #[tokio::test]
+async fn a_write_that_outlasts_the_lease_is_confirmed_by_another() {
+    for (lease, writes) in [(Duration::from_secs(600), 1), (Duration::ZERO, 2)] {
+        let (bucket, holder) = (Bucket::default(), Holder::this_process("deploy", "arn:someone"));
+        let taken = writer::Writer::take(&bucket.backend(), bucket.load().await.unwrap(), &holder, lease).await;
+        taken.unwrap().unwrap().0.append(vec![keep(0)]).await.unwrap();
+        let stored = bucket.load().await.unwrap();
+        assert_eq!((stored.lock.unwrap().0.writes, stored.state.resources.len()), (writes, 1));
+    }
+}
+
+#[tokio::test]
 async fn a_sleeper_that_wakes_to_close_harms_nothing() {
     let bucket = Bucket::default();
     let sleeper = bucket.open(AT_ONCE).await.unwrap();

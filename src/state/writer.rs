@@ -101,6 +101,12 @@ impl Writer {
     /// Also renews the lease.
     pub async fn append(&mut self, entries: Vec<Entry>) -> Result<()> {
         self.lock.tail.entries.extend(entries);
+        self.write_lock().await?;
+        // A reply that outlasted the lease, in a paused process say, does not prove that the lock is still ours.
+        if self.lock.expires <= Timestamp::now() { self.write_lock().await } else { Ok(()) }
+    }
+
+    async fn write_lock(&mut self) -> Result<()> {
         self.lock.writes += 1;
         self.lock.expires = expiry(self.lease);
         let mut body = encode(&self.lock)?;

@@ -294,3 +294,23 @@ async fn a_plan_names_what_goes_through_cloud_control_and_the_run_agrees() {
     made.sort();
     assert_eq!(made, [LOGS, TOPIC, PARAMETER].map(|type_name| format!("Create {type_name}")));
 }
+
+#[tokio::test(start_paused = true)]
+async fn data_that_a_killed_run_had_not_yet_deleted_is_left_to_the_next_plan() {
+    let named = |type_name: &str, property: &str| resource(type_name, json!({property: "kept"}));
+    let holders = [
+        (table(), "DeleteTable"),
+        (named(LOGS, "LogGroupName"), "DeleteLogGroup"),
+        (named(QUEUE, "QueueName"), "DeleteQueue"),
+    ];
+    for (holder, action) in holders {
+        let (world, source) = (fast(World::new()), template(json!({"Data": holder})));
+        world.deploy(&source, &[]).await.assert_ok();
+        let before = world.cloud.resources();
+        world.kill_on(action, "", Moment::Before);
+        assert!(world.run(&destroy("app")).await.killed);
+        world.heal();
+        world.deploy(&source, &[]).await.assert_ok();
+        assert_eq!(world.cloud.resources(), before, "{action}");
+    }
+}

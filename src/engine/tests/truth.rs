@@ -83,6 +83,16 @@ async fn the_readers_of_what_is_deleted_first_go_before_it() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn so_does_a_reader_that_knows_it_by_an_earlier_logical_id() {
+    let world = with_subnet_in_use().await;
+    let renamed = |zone| template(json!({"Renamed": subnet_in_use(zone, "10.0.1.0/24")["Resources"]["Subnet"]}));
+    world.inject("DeleteResource", INTERFACE, 1, Fault::refuse("AccessDeniedException", "no"));
+    world.deploy(&renamed("a"), &[]).await.assert_fails(Failed, "could not be deleted");
+    world.deploy(&renamed("b"), &["--replace"]).await.assert_ok();
+    assert_eq!(world.inventory().await, [SUBNET]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn so_does_a_reader_that_leaves_the_template_or_the_resource() {
     let moved = with(subnet_in_use("b", "10.0.1.0/24"), "/Resources/Card/Properties/SubnetId", json!("subnet-0"));
     let alone = template(json!({"Subnet": moved["Resources"]["Subnet"]}));
@@ -113,4 +123,22 @@ async fn a_reader_that_stays_in_the_way_is_warned_of() {
     let stack = |zone| with(subnet_in_use(zone, "10.0.1.0/24"), "/Resources/Card/UpdateReplacePolicy", json!("Retain"));
     let plan = with_subnet_in_use().await.plan(&deploy(&stack("b"), &["--replace"])).await;
     assert!(plan.warnings.iter().any(|warning| warning.message.contains("still in use by Card")), "{plan:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_update_of_a_resource_that_is_taken_back_names_the_secrets_that_it_reads_again() {
+    let world = World::new();
+    world.cloud.plant(SECRET, json!({"Name": "shared", "SecretString": "hush-hush"}));
+    let described = |text: &str| {
+        let secret = parameter(json!("{{resolve:secretsmanager:shared}}"));
+        template(json!({"It": with(secret, "/Properties/Description", json!(text))}))
+    };
+    world.deploy(&described("one"), &[]).await.assert_ok();
+    world.inject("DeleteResource", PARAMETER, 1, Fault::refuse("AccessDeniedException", "no"));
+    let other = template(json!({"It": resource(TOPIC, json!({}))}));
+    world.deploy(&other, &["--force-stateful-recreation"]).await.assert_fails(Failed, "could not be deleted");
+
+    let plan = world.plan(&deploy(&described("two"), &[])).await;
+    let taken_back = plan.stacks[0].changes.iter().find(|change| change.takeover.is_some()).unwrap();
+    assert_eq!(taken_back.resolves_again, ["/Value"]);
 }

@@ -85,4 +85,8 @@ impl Resource for InstanceProfile {
         }
         iam::call(api, "DeleteInstanceProfile", &[self.subject()]).await
     }
+
+    async fn may_be_half_deleted(&self, _api: &Api) -> Called<bool> {
+        Ok(true)
+    }
 }

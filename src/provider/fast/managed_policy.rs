@@ -116,4 +116,8 @@ impl Resource for ManagedPolicy {
         iam::all(calls).await?;
         iam::call(api, "DeletePolicy", &[policy]).await
     }
+
+    async fn may_be_half_deleted(&self, _api: &Api) -> Called<bool> {
+        Ok(true)
+    }
 }

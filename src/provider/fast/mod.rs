@@ -172,12 +172,16 @@ impl FastProvider {
         })
     }
 
+    /// A resumed delete is only finished. A resource that is still whole is for the next plan to decide on.
     async fn delete(&self, request: &Request<'_>, properties: &Revealed) -> Result<(), Failure> {
         let named = self.named(Subject::of(request, properties)).await?;
-        if request.resumed
-            && named.owner_doubting(&[Owner::Another]).await.map_err(|error| unsure(&error))? != Owner::Us
-        {
-            return Ok(());
+        if request.resumed {
+            if named.owner_doubting(&[Owner::Another]).await.map_err(|error| unsure(&error))? != Owner::Us {
+                return Ok(());
+            }
+            if !named.may_be_half_deleted().await.map_err(|error| unsure(&error))? {
+                return Err(Failure::rejected("its run was cut short before it was deleted"));
+            }
         }
         named.delete().await.map_err(|error| failed(Verb::Delete, &error))
     }

@@ -147,6 +147,10 @@ impl<'a> Named<'a> {
         Ok(unless_missing(self.resource.mark(&self.api, &self.mark()).await)?.unwrap_or(true))
     }
 
+    pub async fn may_be_half_deleted(&self) -> Called<bool> {
+        self.resource.may_be_half_deleted(&self.api).await
+    }
+
     pub async fn delete(&self) -> Called<()> {
         match patiently(while_busy, || self.resource.delete(&self.api)).await {
             Err(error) if is_missing(&error) => Ok(()),

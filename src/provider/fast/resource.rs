@@ -34,6 +34,11 @@ pub trait Resource: Send + Sync {
 
     /// It is safe to run twice, and may fail with the service's code for a missing resource.
     async fn delete(&self, api: &Api) -> Called<()>;
+
+    /// Whether a delete that was cut short may have left it in part, though it is still there.
+    async fn may_be_half_deleted(&self, _api: &Api) -> Called<bool> {
+        Ok(false)
+    }
 }
 
 /// What an existing resource can say about whose it is.

@@ -112,4 +112,8 @@ impl Resource for Role {
         iam::all([attached, inline]).await?;
         iam::call(api, "DeleteRole", &[self.subject()]).await
     }
+
+    async fn may_be_half_deleted(&self, _api: &Api) -> Called<bool> {
+        Ok(true)
+    }
 }

@@ -172,4 +172,8 @@ impl Resource for Rule {
         }
         self.on_rule(api, "DeleteRule").await.map(drop)
     }
+
+    async fn may_be_half_deleted(&self, _api: &Api) -> Called<bool> {
+        Ok(true)
+    }
 }

@@ -218,4 +218,9 @@ impl Resource for Table {
         self.on_table(api, "DeleteTable").await?;
         until(|| async { Ok(unless_missing(self.on_table(api, "DescribeTable").await)?.is_none()) }).await
     }
+
+    async fn may_be_half_deleted(&self, api: &Api) -> Called<bool> {
+        let described = unless_missing(self.on_table(api, "DescribeTable").await)?;
+        Ok(described.is_none_or(|table| table.pointer("/Table/TableStatus").is_some_and(|status| status == "DELETING")))
+    }
 }

@@ -16,6 +16,7 @@ use crate::engine::tests::templates::SECRET;
 use crate::engine::tests::world::{Ran, World, key};
 use crate::local::controls::Key;
 use crate::names::Identifier;
+use crate::provider::ProviderId;
 use crate::state::{RunOutcome, State};
 
 const ROUNDS: usize = 6;
@@ -66,7 +67,7 @@ impl<'w> Life<'w> {
         }
         let (world, printed_before) = (self.world, self.world.printed().len());
         world.run(&self.destroy()).await.assert_ok();
-        settle_doubts(world, printed_before);
+        settle_doubts(world, &[], printed_before);
         assert_eq!(world.inventory().await, [SECRET]);
         assert!(!world.leaked(SECRET_TEXT), "a secret leaked");
     }
@@ -94,10 +95,13 @@ impl<'w> Life<'w> {
         let mut sleeper = sleepers_job.as_ref().map(|job| Box::pin(world.run(job)));
         if let Some(run) = &mut sleeper {
             let has_ended = tokio::time::timeout(Duration::from_millis(self.rng.u64(..900)), run).await.is_ok();
-            sleeper.take_if(|_| has_ended);
             world.expire_locks().await;
             self.settled = None;
-            states.extend(self.states().await);
+            let paused_at = self.states().await;
+            // Nothing can stop a direct call that is on its way, so such a run is killed instead.
+            let mut open = paused_at.iter().flat_map(|state| state.pending.values());
+            sleeper.take_if(|_| has_ended || open.any(|operation| operation.provider == Some(ProviderId::Fast)));
+            states.extend(paused_at);
         }
 
         let design = self.next_design();
@@ -120,7 +124,7 @@ impl<'w> Life<'w> {
             states.extend(self.states().await);
             self.wake(run).await;
         }
-        let met_doubt = settle_doubts(world, printed_before);
+        let met_doubt = settle_doubts(world, &self.states().await, printed_before);
         assert!(stormy || met_doubt || ran.error.is_none(), "a run without faults failed");
 
         world.inventory().await;
@@ -176,12 +180,17 @@ impl<'w> Life<'w> {
 }
 
 /// Deletes, as its owner would, each resource that a run said it could not prove to be its own.
-fn settle_doubts(world: &World, printed_before: usize) -> bool {
+/// A stale read may raise the doubt about one that is gone, and a rollback may then use its name.
+fn settle_doubts(world: &World, states: &[State], printed_before: usize) -> bool {
     let printed = world.printed().split_off(printed_before);
     let is_doubted = |key: &Key| {
         printed.lines().any(|line| line.starts_with(&format!("{} exists, but may be older", key.identifier)))
     };
-    let doubted: Vec<Key> = world.cloud.resources().into_keys().filter(is_doubted).collect();
+    let is_held = |key: &Key| {
+        states.iter().flat_map(State::records).any(|(_, held)| held.is_same_resource(&key.type_name, &key.identifier))
+    };
+    let doubted: Vec<Key> =
+        world.cloud.resources().into_keys().filter(|key| is_doubted(key) && !is_held(key)).collect();
     doubted.iter().for_each(|key| world.cloud.remove(key.type_name.as_str(), key.identifier.as_str()));
     !doubted.is_empty()
 }

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::engine::tests::templates::ROLE_POLICY;
-use crate::engine::tests::templates::SECRET;
+use crate::engine::tests::templates::{ROLE, ROLE_POLICY, SECRET};
 use crate::engine::tests::world::World;
 use crate::local::controls::{Key, Status, Verb};
 use crate::names::Identifier;
-use crate::plan::{Change, Plan, PropertyChange};
-use crate::state::{Record, State};
+use crate::plan::{Action, Change, Plan, PropertyChange};
+use crate::provider::ProviderId;
+use crate::redact::MASK;
+use crate::state::{Record, State, Work};
 use crate::value::{Json, Value, child_pointer, pointers_overlap};
 
 /// Edits values that the templates declare, and adds tags that they do not. Gives what it touched.
@@ -70,7 +71,7 @@ impl Snapshot {
             let is_remade =
                 |after: &Json| was(Verb::Create) || mark(after).is_some_and(|new| mark(before) != Some(new));
             let went = was(Verb::Delete) || now.get(key).is_none_or(is_remade) && key.type_name.as_str() != ROLE_POLICY;
-            if went && shown.records_of(key).next().is_some() {
+            if went && shown.records_of(key).next().is_some() && !shown.was_half_deleted(key) {
                 assert!(changes.iter().any(|change| change.disposal().is_some()), "{key:?} was deleted unplanned");
             }
             let Some(after) = now.get(key).filter(|after| !is_remade(after)) else { continue };
@@ -80,6 +81,7 @@ impl Snapshot {
                 let shows = |change: &&Change| {
                     change.resolves_again.contains(&pointer)
                         || change.sends_again.contains(&pointer)
+                        || matches!(change.action, Action::Remove { .. }) && shown.follows_a_secret(key, &pointer)
                         || change.properties.iter().any(|property| covers(property, &pointer, is_in_doubt))
                 };
                 assert!(changes.iter().any(shows), "{pointer} of {key:?} changed unplanned, from {before} to {after}");
@@ -92,6 +94,21 @@ impl Shown {
     fn records_of(&self, key: &Key) -> impl Iterator<Item = &Record> {
         let records = self.states.iter().flat_map(State::records).map(|(_, record)| &**record);
         records.filter(|record| record.is_same_resource(&key.type_name, &key.identifier))
+    }
+
+    /// Recovery finishes the direct delete of a role, which an earlier plan showed.
+    fn was_half_deleted(&self, key: &Key) -> bool {
+        let open = self.states.iter().flat_map(|state| state.pending.values());
+        let mut deletes = open.filter(|open| open.provider == Some(ProviderId::Fast) && open.work == Work::Delete);
+        key.type_name.as_str() == ROLE
+            && deletes.any(|delete| self.records_of(key).any(|record| record.instance == delete.instance))
+    }
+
+    /// A rollback cannot restore a rotated secret, so a reader that it saves from deletion gets the new one.
+    fn follows_a_secret(&self, key: &Key, pointer: &str) -> bool {
+        let mut models =
+            self.records_of(key).filter_map(|record| record.applied().to_json_with(&|_| Some(MASK.into())));
+        models.any(|model| keyed(&model).pointer(pointer).is_some_and(|value| value == MASK))
     }
 
     fn changes(&self) -> impl Iterator<Item = &Change> {
@@ -118,7 +135,7 @@ impl Shown {
     }
 }
 
-/// A change to a list of tags shows only the tags that differ.
+/// A change to a list of tags shows only the tags that differ, unless a secret hides them all.
 fn covers(change: &PropertyChange, pointer: &str, is_whole: bool) -> bool {
     let as_model = |side: &Option<Value>, unknown: &str| {
         let tags = side.as_ref().and_then(|tags| tags.to_json_with(&|_| Some(unknown.into())));
@@ -128,6 +145,7 @@ fn covers(change: &PropertyChange, pointer: &str, is_whole: bool) -> bool {
         && (is_whole
             || change.path != "/Tags"
             || change.has_secret()
+            || change.before.as_ref().and_then(Value::as_str) == Some(MASK)
             || as_model(&change.before, "old").pointer(pointer) != as_model(&change.after, "new").pointer(pointer))
 }
 

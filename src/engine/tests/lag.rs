@@ -112,3 +112,22 @@ async fn a_delete_waits_until_a_deleted_user_has_let_go() {
     world.run(&destroy("app")).await.assert_ok();
     assert!(failures(&world) > 0 && world.inventory().await.is_empty());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_doubts_a_stale_read_of_a_list_that_holds_a_secret() {
+    let world = World::new();
+    world.cloud.plant(SECRET, json!({"Name": "shared", "SecretString": "hush-hush"}));
+    let noting = |note: &str| {
+        let tags =
+            json!([{"Key": "note", "Value": note}, {"Key": "key", "Value": "{{resolve:secretsmanager:shared}}"}]);
+        template(json!({"News": resource(TOPIC, json!({"Tags": tags}))}))
+    };
+    world.deploy(&noting("old"), &[]).await.assert_ok();
+    let stale = Fault::Reply(json!({"ResourceDescription": {"Properties": world.only(TOPIC).to_string()}}));
+    let mut script =
+        vec![("GetResource", stale), ("UpdateResource", Fault::fail_after_effect("NotStabilized", "never ready"))];
+    world.on_call(move |call| script.pop_if(|(action, _)| call.action == *action).map(|(_, fault)| fault));
+
+    world.deploy(&noting("new"), &[]).await.assert_fails(Failed, "never ready");
+    assert!(world.only(TOPIC)["Tags"].as_array().unwrap().contains(&json!({"Key": "note", "Value": "old"})));
+}

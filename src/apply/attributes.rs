@@ -167,7 +167,7 @@ impl AttributeReader<'_> {
 }
 
 pub(super) fn sent_without_secrets(record: &Record) -> Json {
-    record.config.named().to_json_with(&|_| Some(Json::Null)).unwrap_or_default()
+    record.config.named().to_json_with_nulls()
 }
 
 /// The resources of the stacks in `stack`'s environment that add to another resource's model.

@@ -36,11 +36,10 @@ impl Task<'_> {
 
     /// Fetches secrets only if one is in a list whose other items change.
     async fn wanted_of(&self, Update { schema, config, .. }: &Update<'_>, record: &Record) -> Wanted {
-        let plain = |properties: &Value| properties.to_json_with(&|_| Some(Json::Null)).unwrap_or_default();
-        let desired = plain(config.applied());
+        let desired = config.applied().to_json_with_nulls();
         let is_changed_list = |pointer: &String| {
             let list = desired.pointer(pointer).filter(|part| part.is_array());
-            list.is_some() && record.sent_properties().any(|sent| plain(sent).pointer(pointer) != list)
+            list.is_some() && record.sent_properties().any(|sent| sent.to_json_with_nulls().pointer(pointer) != list)
         };
         let secrets = config.applied().opaque_parts().into_iter().map(|(pointer, _)| pointer);
         let (needed, mut untouched): (Vec<String>, Vec<String>) = secrets.partition(is_changed_list);

@@ -169,13 +169,13 @@ impl Change {
         }
     }
 
-    /// Whether it replaces the resource only if what is not known yet turns out that way.
     /// A replacement may prove needless, and a resource that is taken back may need an update.
     pub fn may_update_in_place(&self) -> bool {
         let is_taken_back = self.replacement().is_some_and(|replacement| replacement.trigger == Trigger::Takeover);
         !self.properties.is_empty() && (self.action == Action::Update || self.is_conditional() || is_taken_back)
     }
 
+    /// Whether it replaces the resource only if what is not known yet turns out that way.
     pub fn is_conditional(&self) -> bool {
         self.replacement().is_some_and(|replacement| replacement.certainty != Certainty::Certain)
     }

@@ -218,6 +218,11 @@ impl Value {
         })
     }
 
+    /// With null for each secret and each unknown value.
+    pub fn to_json_with_nulls(&self) -> Json {
+        self.to_json_with(&|_| Some(Json::Null)).unwrap_or_default()
+    }
+
     /// What kind of value this is, for messages.
     pub fn kind(&self) -> &'static str {
         match self {

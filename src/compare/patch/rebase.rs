@@ -159,7 +159,7 @@ impl Merger<'_> {
 /// Each item as JSON, with null for a secret, and as it is.
 fn plain_items(list: &Value) -> Vec<(Json, &Value)> {
     let items = list.as_list().unwrap_or_default().iter();
-    items.map(|item| (item.to_json_with(&|_| Some(Json::Null)).unwrap_or_default(), item)).collect()
+    items.map(|item| (item.to_json_with_nulls(), item)).collect()
 }
 
 /// Whether each item has a name of its own.
